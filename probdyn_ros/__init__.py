@@ -1,0 +1,1 @@
+"""Learn a robot arm's dynamics online, with honest torque intervals."""

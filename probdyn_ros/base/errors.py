@@ -1,0 +1,27 @@
+"""The error that bad input raises."""
+
+import difflib
+import importlib
+from collections.abc import Iterable
+from types import ModuleType
+
+
+class ProbdynError(ValueError):
+    """Bad input. The message is one line that names the cause and the fix."""
+
+
+def unknown_name(kind: str, name: str, valid: Iterable[str]) -> ProbdynError:
+    """Return the error for a name that is not among the valid ones."""
+    valid = list(valid)
+    close = difflib.get_close_matches(name, valid, n=1)
+    hint = f"did you mean {close[0]!r}? " if close else ""
+    return ProbdynError(f"unknown {kind} {name!r}: {hint}choose from {', '.join(valid)}")
+
+
+def require(module: str, purpose: str, package: str | None = None) -> ModuleType:
+    """Import an optional dependency, or say what to install."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        package = package or module.partition(".")[0]
+        raise ProbdynError(f"{purpose} needs {package}: install it with `pip install {package}`") from error

@@ -1,0 +1,1 @@
+"""From a URDF to a regressor and its prior."""

@@ -1,0 +1,1 @@
+"""Samples go in, predictions come out."""

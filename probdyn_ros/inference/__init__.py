@@ -1,0 +1,1 @@
+"""Linear-Gaussian algebra that knows no robots."""

@@ -1,0 +1,100 @@
+"""The settings of the estimator. A model file carries them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from probdyn_ros.base.arrays import Array
+from probdyn_ros.base.errors import ProbdynError
+from probdyn_ros.settings.declaration import Declared, setting
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings(Declared):
+    """What to learn and how. Lists with a value per joint follow `joints`, or else the URDF's tree."""
+
+    joints: tuple[str, ...] = setting(
+        (), "URDF joints to learn; the others are held at zero. Empty: those in both the URDF and the data."
+    )
+    joint_map: tuple[str, ...] = setting(
+        (), "Renames recorded joints, each entry as `recorded=urdf`. One `*` on both sides matches any text."
+    )
+    gravity: tuple[float, ...] = setting(
+        (0.0, 0.0, -9.81), "Gravity in the frame of the URDF's root link.", "m/s²", -100, 100
+    )
+    effort_scale: tuple[float, ...] = setting(
+        (1.0,),
+        "Turns reported effort into torque: one value, or one per joint. Negative flips the sign.",
+        "N·m per unit",
+    )
+    position_scale: tuple[float, ...] = setting(
+        (1.0,),
+        "Turns reported position and velocity into rad or m: one value, or one per joint.",
+        "rad per unit",
+    )
+    transmission: tuple[float, ...] = setting(
+        (),
+        "For coupled motors, the n × n matrix T, row by row, with motor speed = T · joint speed. "
+        "Leave the gear ratios out, so that the diagonal is 1. Empty: one motor per joint.",
+    )
+    tool_link: str = setting("", "The link that carries a payload. Empty: the end of the longest chain.")
+    bandwidth: float = setting(5.0, "Motion and torque are learned up to this frequency.", "Hz", 0.5, 100)
+    smoother_lag: float = setting(
+        0.1, "The most that the smoother looks ahead, and so the delay of a prediction.", "s", 0.005, 1
+    )
+    false_alarm_rate: float = setting(
+        1e-4, "The share of samples without a contact that may be flagged as one.", "", 1e-12, 0.1
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if len(self.gravity) != 3:
+            raise ProbdynError(f"setting 'gravity' has {len(self.gravity)} values: give x, y and z")
+        for name in ("effort_scale", "position_scale"):
+            if not getattr(self, name) or 0.0 in getattr(self, name):
+                raise ProbdynError(f"setting {name!r} is empty or holds a zero: give non-zero factors")
+        for entry in self.joint_map:
+            recorded, _, urdf = entry.partition("=")
+            if not (recorded and urdf) or not recorded.count("*") == urdf.count("*") <= 1:
+                raise ProbdynError(f"setting 'joint_map' has the entry {entry!r}: write it as recorded=urdf")
+
+    def urdf_name(self, recorded: str) -> str:
+        """Return the URDF's name for a recorded joint."""
+        for entry in self.joint_map:
+            source, _, target = (part.strip() for part in entry.partition("="))
+            head, star, tail = source.partition("*")
+            if recorded == source:
+                return target
+            if star and recorded.startswith(head) and recorded[len(head) :].endswith(tail):
+                return target.replace("*", recorded[len(head) : len(recorded) - len(tail)])
+        return recorded
+
+    def per_joint(self, name: str, joints: Sequence[str]) -> Array:
+        """Return a per-joint setting, shape (n,), in the order of `joints`."""
+        values = np.array(getattr(self, name))
+        if len(values) == 1:
+            return np.full(len(joints), values[0])
+        if len(values) != len(joints):
+            raise ProbdynError(
+                f"setting {name!r} has {len(values)} values: give one, or one for each of {', '.join(joints)}"
+            )
+        return values[self._order(joints)]
+
+    def transmission_matrix(self, joints: Sequence[str]) -> Array:
+        """Return T, shape (n, n), in the order of `joints`."""
+        count = len(joints)
+        if not self.transmission:
+            return np.eye(count)
+        if len(self.transmission) != count**2:
+            raise ProbdynError(
+                f"setting 'transmission' has {len(self.transmission)} values: {count} joints need {count**2}"
+            )
+        order = self._order(joints)
+        matrix = np.reshape(self.transmission, (count, count))[np.ix_(order, order)]
+        if np.linalg.matrix_rank(matrix) < count:
+            raise ProbdynError("setting 'transmission' is singular: each motor needs a row of its own")
+        return matrix
+
+    def _order(self, joints: Sequence[str]) -> list[int]:
+        return [(self.joints or tuple(joints)).index(joint) for joint in joints]

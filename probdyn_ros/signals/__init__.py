@@ -1,0 +1,1 @@
+"""Validation and filtering of joint signals."""

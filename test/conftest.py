@@ -1,0 +1,26 @@
+from pathlib import Path
+
+import pytest
+from threadpoolctl import threadpool_limits
+
+ROOT = Path(__file__).resolve().parents[1]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_blas_thread():
+    with threadpool_limits(1):
+        yield
+
+
+@pytest.fixture(scope="session")
+def recordings():
+    """The folder of real recordings, which are not ours to ship."""
+    folder = ROOT.parent / "shared" / "recordings"
+    if not folder.is_dir():
+        pytest.skip("the real recordings are not in ../shared/recordings")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def urdfs():
+    return ROOT / "urdf"
