@@ -1,0 +1,1 @@
+"""Reading and writing recordings, and running the estimator over them."""
