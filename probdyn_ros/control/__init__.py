@@ -1,0 +1,1 @@
+"""From a model and a reference to a safe torque command."""
