@@ -1,18 +1,91 @@
-"""What every kind of recording offers."""
+"""What every kind of recording shares: the choice of topics, and how much damage is put up with."""
 
-from collections.abc import Callable, Iterator
+import logging
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Protocol
 
+from probdyn_ros.base.errors import ProbdynError
 from probdyn_ros.signals.sample import Sample
 
 Progress = Callable[[float], None]
 
+log = logging.getLogger(__name__)
 
-class Recording(Protocol):
-    """A file of joint states."""
 
-    path: Path
+class Recording(ABC):
+    """Joint states in a file. `topic` is empty for a plain CSV; `effort_topic` is None unless one is used."""
+
+    def __init__(self, path: Path, topic: str, effort_topic: str | None) -> None:
+        self.path, self.topic, self.effort_topic = path, topic, effort_topic
 
     def samples(self, progress: Progress | None = None) -> Iterator[Sample]:
         """Yield the samples from the start, under their recorded names, holding few in memory."""
+        messages = self.messages(progress)
+        return (sample for _, sample in messages)
+
+    @abstractmethod
+    def messages(self, progress: Progress | None = None) -> Iterator[tuple[str, Sample]]:
+        """Yield (topic, sample) for both topics, unpaired and in the order that they were recorded."""
+
+
+def choose_topics(
+    path: Path, available: Sequence[str], topic: str | None, effort_topic: str | None
+) -> tuple[str, str | None]:
+    """Return the topics of the states and of the efforts, from those that hold joint states."""
+
+    def find(wanted: str) -> str:
+        for name in available:
+            if name.strip("/") == wanted.strip("/"):
+                return name
+        choice = f"choose from {', '.join(available)}" if any(available) else "leave the topic out"
+        raise ProbdynError(f"{path} has no joint states on the topic {wanted!r}: {choice}")
+
+    efforts = find(effort_topic) if effort_topic else None
+    if topic:
+        states = find(topic)
+    else:
+        candidates = [name for name in available if name != efforts] or list(available)
+        usual = [name for name in candidates if name.rpartition("/")[2] == "joint_states"]
+        if len(candidates) > 1 and len(usual) != 1:
+            raise ProbdynError(
+                f"{path} has several JointState topics: choose one of {', '.join(candidates)} with --topic"
+            )
+        states = (usual or candidates)[0]
+        if others := [name for name in candidates if name != states]:
+            log.warning("%s: reading %s; --topic can choose %s instead", path, states, ", ".join(others))
+    return states, None if efforts == states else efforts
+
+
+class Damage:
+    """Counts the rows or messages that cannot be read. A few are faults of the stream; many end the run."""
+
+    TOLERATED_SHARE = 0.2
+    TOLERATED_BURST = 100
+
+    def __init__(self, path: Path, kind: str) -> None:
+        self._path, self._kind = path, kind
+        self._count = 0
+        self._first = ""
+
+    def add(self, cause: str, total: int) -> None:
+        """Note one more, the `total`th that was read. `cause` says where it is and how to repair it."""
+        self._count += 1
+        self._first = self._first or cause
+        if self._count > self.TOLERATED_BURST:
+            self._check(total)
+
+    def conclude(self, total: int) -> None:
+        """Judge the whole file, which had `total` of them."""
+        if not total:
+            raise ProbdynError(f"{self._path} has no {self._kind} of joint states: record some")
+        if self._count:
+            self._check(total)
+            log.warning("%s", self._describe(total))
+
+    def _check(self, total: int) -> None:
+        if self._count > self.TOLERATED_SHARE * total:
+            raise ProbdynError(self._describe(total))
+
+    def _describe(self, total: int) -> str:
+        return f"{self._path}: {self._count} of {total} {self._kind} read are garbled; {self._first}"

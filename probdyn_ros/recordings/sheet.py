@@ -1,0 +1,135 @@
+"""The text of a CSV file, as programs and spreadsheets save it: its header, its cells and their numbers."""
+
+import csv
+import gzip
+import io
+import logging
+import math
+import re
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from decimal import Decimal
+from itertools import islice
+from pathlib import Path
+
+from probdyn_ros.base.errors import ProbdynError
+from probdyn_ros.recordings.recording import Progress
+
+DELIMITERS = ",;\t|"
+HEAD_LINES = 200
+LONGEST_LINE = 1_000_000
+MISSING = frozenset({"", "na", "n/a", "#n/a", "null", "none"})
+EXACT_SECONDS = 1e6  # up to here a float holds nanoseconds
+LATEST_SECONDS = 2**63 / 1e9  # what 64 bits of nanoseconds hold
+
+_FRACTION = re.compile(r"[-+−]?\d*([.,])\d+(e[-+]?\d+)?", re.IGNORECASE)
+_MAYBE_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
+
+log = logging.getLogger(__name__)
+
+
+class Sheet:
+    """A table under its header, which is the first row that `is_header` accepts; a title may stand above.
+
+    `header` is empty if there is no such row.
+    """
+
+    def __init__(self, path: Path, is_header: Callable[[Sequence[str]], bool]) -> None:
+        self.path = path
+        self._head = list(islice(self._lines(), HEAD_LINES))
+        self.header, self._delimiter, self._header_end = _find_header(self._head, is_header)
+        self._named = max((index + 1 for index, name in enumerate(self.header) if name.strip()), default=0)
+        self.decimal_comma = False
+
+    def rows(self, progress: Progress | None = None) -> Iterator[tuple[int, list[str], bool]]:
+        """Yield the line number, the cells and whether the line was ended, for each row that is not blank.
+
+        A row is one line, so that a stray quote cannot swallow the rows after it.
+        """
+        blank = f" \t\n{self._delimiter}"
+        for number, line in islice(enumerate(self._lines(progress), start=1), self._header_end, None):
+            text = line.lstrip(blank)
+            if text and (text[0] != "#" or text.startswith("#N/A")):
+                yield number, self._cells(line), line[-1] == "\n"
+
+    def fits(self, cells: Sequence[str]) -> bool:
+        """Tell whether a row has a cell for each name, and nothing beyond the header."""
+        width = len(self.header)
+        return len(cells) == width or (len(cells) >= self._named and not "".join(cells[width:]).strip())
+
+    def settle_decimal_mark(self, columns: Sequence[int]) -> None:
+        """Learn from the first rows of these columns whether numbers have a decimal point or a comma."""
+        votes, doubtful = {".": 0, ",": 0}, None
+        for number, line in enumerate(self._head[self._header_end :], start=self._header_end + 1):
+            cells = self._cells(line)
+            for cell in (cells[column].strip() for column in columns if column < len(cells)):
+                if _MAYBE_THOUSANDS.fullmatch(cell):
+                    doubtful = doubtful or ("," in cell and f"line {number} has {cell!r}")
+                elif fraction := _FRACTION.fullmatch(cell):
+                    votes[fraction[1]] += 1
+        if doubtful and not any(votes.values()):
+            raise ProbdynError(
+                f"{self.path}: {doubtful}, where the comma may mark decimals or thousands; "
+                "save the file with decimal points and no thousands separators"
+            )
+        self.decimal_comma = votes[","] > votes["."]
+
+    def number(self, cell: str) -> float:
+        """Return a cell's value, NaN if it is marked as missing. Raise ValueError for other text."""
+        return math.nan if cell.strip().lower() in MISSING else float(self._plain(cell))
+
+    def nanoseconds(self, cell: str) -> int:
+        """Return a time in seconds as nanoseconds, without the rounding of a float, or raise ValueError."""
+        text = self._plain(cell)
+        seconds = float(text)
+        if abs(seconds) < EXACT_SECONDS:
+            return round(seconds * 1e9)
+        if not abs(seconds) < LATEST_SECONDS:
+            raise ValueError(cell)
+        return round(Decimal(text).scaleb(9))
+
+    def _plain(self, cell: str) -> str:
+        # Swapped, so that the point in 1.234,5 makes it unreadable instead of something else.
+        swapped = cell.replace(".", "?").replace(",", ".") if self.decimal_comma else cell
+        return swapped.replace("−", "-")
+
+    def _cells(self, line: str) -> list[str]:
+        if '"' in line:
+            try:
+                return next(csv.reader([line], delimiter=self._delimiter, skipinitialspace=True))
+            except csv.Error:
+                return [line]
+        return line.removesuffix("\n").split(self._delimiter)
+
+    def _lines(self, progress: Progress | None = None) -> Iterator[str]:
+        try:
+            with open(self.path, "rb") as raw:
+                size = self.path.stat().st_size
+                data = gzip.GzipFile(fileobj=raw) if self.path.suffix.lower() == ".gz" else raw
+                with io.TextIOWrapper(data, encoding="utf-8-sig", errors="replace") as file:
+                    for count, line in enumerate(iter(lambda: file.readline(LONGEST_LINE), "")):
+                        if progress and count % 256 == 0:
+                            progress(raw.tell() / size)
+                        yield line
+        except EOFError:
+            log.warning("%s is cut off: only the rows before the cut are used", self.path)
+        except (gzip.BadGzipFile, zlib.error) as error:
+            raise ProbdynError(
+                f"{self.path} is damaged or is not gzip ({error}): copy it again, or drop .gz from its name"
+            ) from error
+        except OSError as error:
+            raise ProbdynError(f"cannot read {self.path}: {error.strerror}; check the path") from error
+
+
+def _find_header(lines: list[str], is_header: Callable[[Sequence[str]], bool]) -> tuple[list[str], str, int]:
+    """Return the header's cells, the delimiter, and the number of the header's last line."""
+    for start in range(len(lines)):
+        for delimiter in DELIMITERS:
+            reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True)
+            try:
+                cells = next(reader)
+            except csv.Error:
+                continue
+            if is_header(cells):
+                return cells, delimiter, start + reader.line_num
+    return [], ",", 0
