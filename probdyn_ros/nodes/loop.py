@@ -1,0 +1,101 @@
+"""A small executor for one node. rclpy's own costs about 1 ms of CPU per message, a whole core at 1 kHz."""
+
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from rclpy.impl.implementation_singleton import rclpy_implementation as _rclpy
+from rclpy.node import Node
+from rclpy.subscription import Subscription
+
+BATCH_SECONDS = 0.004
+
+
+def drain(subscription: Subscription) -> Iterator[tuple[Any, dict[str, Any]]]:
+    """Yield (message, info) for what is waiting, oldest first, and at most a queue's worth."""
+    for _ in range(max(subscription.qos_profile.depth, 1)):
+        with subscription.handle:
+            taken = subscription.handle.take_message(subscription.msg_type, subscription.raw)
+        if taken is None:
+            return
+        yield taken
+
+
+class Loop:
+    """Runs a node's subscriptions, services, clients and timers, in that order and by order of creation.
+
+    Callbacks are plain functions. A subscription in `batched` has no callback run: the node calls `take`
+    after each `wait`, and while it is busy it wakes the loop only every 4 ms.
+    """
+
+    def __init__(self, node: Node) -> None:
+        self.batched: list[Subscription] = []
+        self._node = node
+        self._sizes: tuple[int, ...] = ()
+        self._wait_set: Any = None
+        self._quiet_until = 0.0
+
+    def spin_once(self, timeout: float) -> None:
+        """Wait up to `timeout` seconds of wall time for something to do, then do all that is ready."""
+        self.wait(timeout)
+        self.dispatch()
+
+    def wait(self, timeout: float) -> None:
+        """Wait up to `timeout` seconds of wall time for something to do."""
+        node = self._node
+        subscriptions = list(node.subscriptions)
+        services, clients, timers = list(node.services), list(node.clients), list(node.timers)
+        sizes = (len(subscriptions), 0, len(timers), len(clients), len(services), 0)
+        if sizes != self._sizes:
+            self._sizes, self._wait_set = sizes, _rclpy.WaitSet(*sizes, node.context.handle)
+        quiet = self._quiet_until - time.monotonic()
+        wait_set = self._wait_set
+        wait_set.clear_entities()
+        for subscription in subscriptions:
+            if quiet <= 0 or subscription not in self.batched:
+                wait_set.add_subscription(subscription.handle)
+        for service in services:
+            wait_set.add_service(service.handle)
+        for client in clients:
+            wait_set.add_client(client.handle)
+        for timer in timers:
+            wait_set.add_timer(timer.handle)
+        wait_set.wait(int(1e9 * max(min(timeout, quiet) if quiet > 0 else timeout, 0)))
+
+    def take(self, subscription: Subscription) -> list[tuple[Any, dict[str, Any]]]:
+        """Return what is waiting on a subscription in `batched`."""
+        taken = list(drain(subscription))
+        if taken:
+            self._quiet_until = time.monotonic() + BATCH_SECONDS
+        return taken
+
+    def dispatch(self) -> None:
+        """Run the callbacks of what the last `wait` found ready."""
+        node = self._node
+        if ready := self._wait_set.get_ready_entities("subscription"):
+            for subscription in [s for s in node.subscriptions if s.handle.pointer in ready]:
+                if subscription not in self.batched:
+                    for message, _ in drain(subscription):
+                        subscription.callback(message)
+        if ready := self._wait_set.get_ready_entities("service"):
+            for service in [s for s in node.services if s.handle.pointer in ready]:
+                request, header = service.handle.service_take_request(service.srv_type.Request)
+                if header is not None:
+                    service.send_response(service.callback(request, service.srv_type.Response()), header)
+        if ready := self._wait_set.get_ready_entities("client"):
+            for client in [c for c in node.clients if c.handle.pointer in ready]:
+                _complete(client)
+        for timer in list(node.timers):
+            if timer.is_ready():
+                timer.handle.call_timer()
+                timer.callback()
+
+
+def _complete(client: Any) -> None:
+    header, response = client.handle.take_response(client.srv_type.Response)
+    if header is not None:
+        try:
+            future = client.get_pending_request(header.request_id.sequence_number)
+        except KeyError:  # the request was cancelled
+            return
+        future.set_result(response)

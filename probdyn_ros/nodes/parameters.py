@@ -1,0 +1,65 @@
+"""ROS parameters from declared settings."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
+from rclpy.node import Node
+from rclpy.parameter import Parameter
+
+from probdyn_ros.base.errors import ProbdynError, unknown_name
+from probdyn_ros.settings.declaration import Declaration, Declared
+
+Group = TypeVar("Group", bound=Declared)
+Changeable = Mapping[str, Callable[[Any], None]]
+
+ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides")
+
+
+class Parameters:
+    """Declares the settings of `groups` on a node, and refuses a parameter that is none of them.
+
+    They are read-only, but for those in `changeable`, whose function gets each new checked value and may
+    raise `ProbdynError` to refuse it. `given` holds the values that the user set.
+    """
+
+    def __init__(self, node: Node, groups: tuple[type[Declared], ...], changeable: Changeable) -> None:
+        self._declared = {item.name: item for group in groups for item in group.declarations()}
+        self._changeable = changeable
+        self.given: dict[str, Any] = {}
+        for name, parameter in node._parameter_overrides.items():
+            if name in self._declared:
+                self.given[name] = _checked(self._declared[name], parameter)
+            elif name.partition(".")[0] not in ROS_OWN:
+                raise unknown_name("setting", name, self._declared)
+        for name, item in self._declared.items():
+            value = self.given.get(name, item.default)
+            descriptor = ParameterDescriptor(
+                description=item.description + (f" [{item.unit}]" if item.unit else ""),
+                read_only=name not in changeable,
+                dynamic_typing=True,  # so that 5 serves for 5.0, and one value for a list
+            )
+            node.declare_parameter(name, list(value) if item.is_list else value, descriptor, True)
+        node.add_on_set_parameters_callback(self._change)
+
+    def read(self, group: type[Group]) -> Group:
+        """Return one group's settings, as they were at the start."""
+        return group.from_mapping(self.given_for(group))
+
+    def given_for(self, group: type[Declared]) -> dict[str, Any]:
+        """Return those of a group's values that the user set."""
+        return {item.name: self.given[item.name] for item in group.declarations() if item.name in self.given}
+
+    def _change(self, parameters: list[Parameter]) -> SetParametersResult:
+        try:
+            ours = [parameter for parameter in parameters if parameter.name in self._changeable]
+            for name, value in [(p.name, _checked(self._declared[p.name], p)) for p in ours]:
+                self._changeable[name](value)
+        except ProbdynError as error:
+            return SetParametersResult(successful=False, reason=str(error))
+        return SetParametersResult(successful=True)
+
+
+def _checked(item: Declaration, parameter: Parameter) -> Any:
+    """ROS reads `[]` as a parameter with no value."""
+    return item.check(() if item.is_list and parameter.value is None else parameter.value)
