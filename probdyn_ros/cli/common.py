@@ -1,15 +1,20 @@
 """Flags, checks and the progress bar that the commands share."""
 
 import argparse
+import logging
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from probdyn_ros.base.errors import ProbdynError
-from probdyn_ros.settings.config_file import read_settings
+from probdyn_ros.recordings.reading import open_recording
+from probdyn_ros.recordings.recording import Recording
+from probdyn_ros.settings.config_file import read_parameters, read_settings
 from probdyn_ros.settings.estimator import Settings
+
+log = logging.getLogger(__name__)
 
 
 def add_urdf(parser: argparse._ActionsContainer, required: bool = True) -> None:
@@ -45,6 +50,19 @@ def settings_from(arguments: argparse.Namespace, base: Settings | None = None) -
     """Return `base`, or the defaults, with whatever the `--config` file sets."""
     base = base or Settings()
     return read_settings(arguments.config, base) if arguments.config else base
+
+
+def recording_from(path: str, arguments: argparse.Namespace) -> Recording:
+    """Open a recording with `--topic`, and `--effort-topic` or else the `--config` file's `effort_topic`."""
+    if arguments.config and not arguments.effort_topic:
+        if configured := read_parameters(arguments.config).get("effort_topic"):
+            with suppress(ProbdynError):
+                return open_recording(path, arguments.topic, str(configured))
+        recording = open_recording(path, arguments.topic)
+        if configured and recording.topic:
+            log.warning("%s lacks the topic %s: using the efforts in %s", path, configured, recording.topic)
+        return recording
+    return open_recording(path, arguments.topic, arguments.effort_topic)
 
 
 def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str | None] = ()) -> None:

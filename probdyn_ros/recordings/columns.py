@@ -12,7 +12,9 @@ FIELDS = ("position", "velocity", "effort", "acceleration")
 _UNIT = r"(?:\s*[(\[](?P<unit>[^()\[\]]*)[)\]])?"
 _TIME = re.compile(rf"(?:#\s*)?(?:__)?time{_UNIT}", re.IGNORECASE)
 _SERIES = re.compile(rf"(?P<owner>.+)(?P<mark>[./])(?P<field>{'|'.join(FIELDS)}){_UNIT}", re.I | re.DOTALL)
-_STAMP = re.compile(r"(?P<topic>.+?)(?:/header)+/stamp(?:/(?P<part>sec|nanosec|nsec))?")
+_STAMP = re.compile(
+    r"(?P<topic>.+?)(?:/header)+/stamp(?:/(?:sec|(?P<fraction>nanosec|nsec)))?", re.IGNORECASE
+)
 _UNITS = {
     "time": ("s", "sec", "seconds"),
     "position": ("rad", "m"),
@@ -57,7 +59,7 @@ def topic_columns(path: Path, header: Sequence[str], asked: Sequence[str]) -> di
     for index, name in enumerate(names):
         if stamp := _STAMP.fullmatch(name):
             columns = topics.setdefault(stamp["topic"], TopicColumns())
-            setattr(columns, "seconds" if stamp["part"] in (None, "sec") else "nanoseconds", index)
+            setattr(columns, "nanoseconds" if stamp["fraction"] else "seconds", index)
     known = [*topics, *(f"/{topic.strip('/')}" for topic in asked)]
     for index, name in enumerate(names):
         if not (series := _SERIES.fullmatch(name)):

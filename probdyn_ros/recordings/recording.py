@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from probdyn_ros.base.errors import ProbdynError
+from probdyn_ros.signals.pairing import EffortPairing
 from probdyn_ros.signals.sample import Sample
 
 Progress = Callable[[float], None]
@@ -21,8 +22,13 @@ class Recording(ABC):
 
     def samples(self, progress: Progress | None = None) -> Iterator[Sample]:
         """Yield the samples from the start, under their recorded names, holding few in memory."""
-        messages = self.messages(progress)
-        return (sample for _, sample in messages)
+        if self.effort_topic is None:
+            yield from (sample for _, sample in self.messages(progress))
+            return
+        pairing = EffortPairing()
+        for topic, sample in self.messages(progress):
+            yield from pairing.push_state(sample) if topic == self.topic else pairing.push_effort(sample)
+        yield from pairing.flush()
 
     @abstractmethod
     def messages(self, progress: Progress | None = None) -> Iterator[tuple[str, Sample]]:

@@ -49,7 +49,7 @@ class Sheet:
         blank = f" \t\n{self._delimiter}"
         for number, line in islice(enumerate(self._lines(progress), start=1), self._header_end, None):
             text = line.lstrip(blank)
-            if text and (text[0] != "#" or text.startswith("#N/A")):
+            if text and text[:2].rstrip() != "#":  # a comment, unlike #VALUE!
                 yield number, self._cells(line), line[-1] == "\n"
 
     def fits(self, cells: Sequence[str]) -> bool:

@@ -14,7 +14,7 @@ from probdyn_ros.base.files import PathLike, atomic_write
 from probdyn_ros.signals.sample import Motion
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", " ", "'")
-ROWS_AT_ONCE = 1000
+CELLS_AT_ONCE = 20_000
 
 
 def write_motion(path: PathLike, motion: Motion) -> None:
@@ -46,8 +46,9 @@ def table_writer(path: PathLike, names: Sequence[str]) -> Iterator[Callable[[Seq
             file = stack.enter_context(gzip.GzipFile("", "wb", compresslevel=3, fileobj=file, mtime=0))  # type: ignore[arg-type]
 
         def write(times: Sequence[str], values: Array) -> None:
-            for start in range(0, len(times), ROWS_AT_ONCE):
-                part = slice(start, start + ROWS_AT_ONCE)
+            step = 1 + CELLS_AT_ONCE // len(names)
+            for start in range(0, len(times), step):
+                part = slice(start, start + step)
                 rows = zip(times[part], values[part].tolist(), strict=True)
                 file.write("".join([layout % (time, *row) for time, row in rows]).encode())
 
