@@ -44,7 +44,18 @@ class Settings(Declared):
         0.1, "The most that the smoother looks ahead, and so the delay of a prediction.", "s", 0.005, 1
     )
     false_alarm_rate: float = setting(
-        1e-4, "The share of samples without a contact that may be flagged as one.", "", 1e-12, 0.1
+        1e-6, "The share of samples without a contact that may be flagged as one.", "", 1e-12, 0.1
+    )
+    contact_timeout: float = setting(
+        30.0,
+        "After this much motion in one contact, a torque that depends on the motion alone is learned as a "
+        "change of the arm. 0: never.",
+        "s",
+        0,
+        86400,
+    )
+    friction_drift: float = setting(
+        0.03, "How much friction may drift in one minute, as a share of its size. 0: not at all.", "", 0, 1
     )
 
     def __post_init__(self) -> None:
@@ -58,6 +69,16 @@ class Settings(Declared):
             recorded, _, urdf = entry.partition("=")
             if not (recorded and urdf) or not recorded.count("*") == urdf.count("*") <= 1:
                 raise ProbdynError(f"setting 'joint_map' has the entry {entry!r}: write it as recorded=urdf")
+
+    @property
+    def half_width(self) -> float:
+        """The smoother's look-ahead in s."""
+        return min(self.smoother_lag, 0.5 / self.bandwidth)
+
+    @property
+    def learning_rate(self) -> float:
+        """How many filtered rows are learned per second."""
+        return 4 * self.bandwidth
 
     def urdf_name(self, recorded: str) -> str:
         """Return the URDF's name for a recorded joint."""

@@ -1,0 +1,66 @@
+"""How far an arm may be from its URDF, judged from the URDF alone."""
+
+import numpy as np
+
+from probdyn_ros.base.arrays import Array
+from probdyn_ros.dynamics.robot import Robot
+
+MASS_SPREAD = 0.3
+LEAST_MASS = 0.5  # kg; lighter links are doubted as much as one of this mass
+LEAST_RADIUS = 0.12  # m; how far from its place a link's unknown mass may lie
+MASS_PER_LENGTH = 10.0  # kg/m; the guess for a link without an inertia
+PAYLOAD_SHARE = 0.15  # of the arm's mass; the std of an unknown payload
+BRISK = 5.0  # rad/s²
+POWERS = np.array([0, 1, 1, 1, 2, 2, 2, 2, 2, 2])  # of length, in each link parameter
+
+
+def lacks_inertia(robot: Robot) -> Array:
+    """Return which links (n,) have no mass in the URDF."""
+    return robot.parameters[::10] < 1e-3
+
+
+def link_std(robot: Robot) -> Array:
+    """Return the prior std of each link's parameters, shape (n, 10)."""
+    length, unknown = _lengths(robot), lacks_inertia(robot)
+    mass = np.maximum(_masses(robot), LEAST_MASS) * np.where(unknown, 1.0, MASS_SPREAD)
+    radius = np.maximum(LEAST_RADIUS, length * np.where(unknown, 0.6, 0.2))
+    return mass[:, None] * radius[:, None] ** POWERS
+
+
+def payload_std(robot: Robot) -> Array:
+    """Return the prior std of an unknown payload's parameters, shape (10,)."""
+    return max(PAYLOAD_SHARE * _masses(robot).sum(), LEAST_MASS) * LEAST_RADIUS**POWERS
+
+
+def torque_scale(robot: Robot) -> Array:
+    """Return a large torque for each joint (n,): its effort limit, unless that is missing or a placeholder."""
+    count = len(robot.joints)
+    guessed = robot.parameters.reshape(count, 10).copy()
+    bodies = np.outer(_masses(robot), LEAST_RADIUS**POWERS * [1, 0, 0, 0, 1, 0, 1, 0, 0, 1])
+    guessed[lacks_inertia(robot)] = bodies[lacks_inertia(robot)]
+    arm = robot.copy(guessed.ravel())
+    poses = np.sin(np.outer(np.arange(24), np.sqrt(np.arange(2, count + 2)))) * np.where(
+        robot.prismatic, 0.3, 3
+    )
+    needed = np.max(
+        [np.abs(arm.gravity_torque(q)) + BRISK * np.diag(arm.mass_matrix(q)) for q in poses], axis=0
+    )
+    largest = max(needed.max(), 1e-3)
+    plausible = (robot.effort_limit < 30 * largest) & (robot.effort_limit > 0.1 * needed)
+    return np.where(plausible, robot.effort_limit, np.maximum(2 * needed, 0.3 * largest))
+
+
+def _lengths(robot: Robot) -> Array:
+    """The distance from each joint to its farthest child joint or fixed link."""
+    lengths = np.zeros(robot.model.njoints)
+    for parent, placement in zip(robot.model.parents, robot.model.jointPlacements, strict=True):
+        lengths[parent] = max(lengths[parent], float(np.linalg.norm(placement.translation)))
+    for frame in robot.model.frames:
+        distance = float(np.linalg.norm(frame.placement.translation))
+        lengths[frame.parentJoint] = max(lengths[frame.parentJoint], distance)
+    return lengths[1:]
+
+
+def _masses(robot: Robot) -> Array:
+    guess = np.maximum(MASS_PER_LENGTH * _lengths(robot), 2 * LEAST_MASS)
+    return np.where(lacks_inertia(robot), guess, robot.parameters[::10])

@@ -1,0 +1,80 @@
+"""From samples as they come to frames of smoothed motion."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from probdyn_ros.base.errors import ProbdynError
+from probdyn_ros.dynamics.robot import Robot
+from probdyn_ros.settings.estimator import Settings
+from probdyn_ros.signals.sample import Motion, Sample
+from probdyn_ros.signals.smoother import Frame, Smoother
+from probdyn_ros.signals.stream import Row, StreamGuard
+
+ONLINE_PERIOD = 0.02  # s of samples per frame; array work on fewer rows is mostly overhead
+OFFLINE_PERIOD = 0.2
+
+
+class Kinematics:
+    """Validates and smooths a stream. The stamps alone decide where frames end, so a replay repeats a run."""
+
+    def __init__(self, robot: Robot, settings: Settings, period: float = ONLINE_PERIOD) -> None:
+        self.guard = StreamGuard(
+            robot.joints, settings, robot.continuous, robot.velocity_limit, robot.effort_limit
+        )
+        self._smoother = Smoother(len(robot.joints), settings.half_width)
+        self._period = period
+        self._rows: list[Row] = []
+        self._due = 0.0
+        self._last = 0.0
+        self._step = np.inf
+
+    def push(self, sample: Sample) -> list[Frame]:
+        """Take a sample, and return the frames that it completes."""
+        return self._take(self.guard.push(sample))
+
+    def flush(self) -> list[Frame]:
+        """Return all that is held, as at the end of a stream."""
+        return self._take(self.guard.flush()) + self._finish()
+
+    def frames(self, samples: Iterable[Sample]) -> Iterator[Frame]:
+        """Yield the frames of a whole stream."""
+        for sample in samples:
+            yield from self.push(sample)
+        yield from self.flush()
+
+    def _take(self, rows: list[Row]) -> list[Frame]:
+        frames = []
+        for row in rows:
+            step, self._last = row.time - self._last, row.time
+            if row.restart or (step > 2 * self._smoother.half_width and step > 5 * self._step):
+                frames += self._finish()
+            self._step = np.inf if row.restart else step
+            self._rows.append(row)
+            if row.time >= self._due:
+                self._due = (row.time // self._period + 1) * self._period
+                frames += self._smooth()
+        return frames
+
+    def _smooth(self) -> list[Frame]:
+        rows, self._rows = self._rows, []
+        if not rows:
+            return []
+        table = np.array([(r.time, *r.position, *r.velocity, *r.acceleration, *r.effort) for r in rows])
+        frame = self._smoother.extend(np.array([row.stamp for row in rows], np.int64), table)
+        return [frame] if frame else []
+
+    def _finish(self) -> list[Frame]:
+        frames, last = self._smooth(), self._smoother.finish()
+        return [*frames, last] if last else frames
+
+
+def smoothed_motion(samples: Iterable[Sample], robot: Robot, settings: Settings) -> Motion:
+    """Return a whole stream as the estimator sees it, with time counted on from the first stamp."""
+    frames = list(Kinematics(robot, settings, OFFLINE_PERIOD).frames(samples))
+    if not frames:
+        raise ProbdynError(f"no sample has a position for each of {', '.join(robot.joints)}: check the names")
+    whole = Frame(*map(np.concatenate, zip(*frames, strict=True)))
+    time = whole.time - whole.time[0] + whole.stamp[0] / 1e9
+    effort = None if np.isnan(whole.effort).all() else whole.effort
+    return Motion(robot.joints, time, whole.position, whole.velocity, whole.acceleration, effort)
