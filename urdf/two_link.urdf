@@ -8,7 +8,7 @@
     <inertial>
       <origin xyz="0 0 0.5"/>
       <mass value="8"/>
-      <inertia ixx="0.672" ixy="0" ixz="0" iyy="0.631" iyz="0" izz="0.01"/>
+      <inertia ixx="0.672" ixy="0" ixz="0" iyy="0.671" iyz="0" izz="0.01"/>
     </inertial>
     <visual>
       <origin xyz="0 0 0.5" rpy="0 0 0"/>
@@ -33,7 +33,7 @@
     <inertial>
       <origin xyz="0.22 0 0"/>
       <mass value="3"/>
-      <inertia ixx="0.00184" ixy="0" ixz="0" iyy="0.05" iyz="0" izz="0.0515"/>
+      <inertia ixx="0.00184" ixy="0" ixz="0" iyy="0.051" iyz="0" izz="0.0515"/>
     </inertial>
     <visual>
       <origin xyz="0.225 0 0" rpy="0 1.5708 0"/>
@@ -58,7 +58,7 @@
     <inertial>
       <origin xyz="0.17 0 0"/>
       <mass value="2"/>
-      <inertia ixx="0.0009" ixy="0" ixz="0" iyy="0.0202" iyz="0" izz="0.0209"/>
+      <inertia ixx="0.0009" ixy="0" ixz="0" iyy="0.0207" iyz="0" izz="0.0209"/>
     </inertial>
     <visual>
       <origin xyz="0.175 0 0" rpy="0 1.5708 0"/>

@@ -1,0 +1,1 @@
+"""Simulated arms, whose true dynamics are known: a built-in one, and Gazebo."""
