@@ -1,0 +1,98 @@
+"""The model that the controller acts on. It moves from one model to the next along a ramp."""
+
+import numpy as np
+import pinocchio as pin
+
+from probdyn_ros.base.arrays import Array
+from probdyn_ros.base.errors import ProbdynError
+from probdyn_ros.control.driver import Driver
+from probdyn_ros.control.limits import clip
+from probdyn_ros.control.trajectory import State
+from probdyn_ros.dynamics.robot import Robot
+
+SLIDING_SPEED = 0.01  # rad/s
+
+
+class BlendedModel:
+    """Link parameters (10 n), damping (n), friction (n), and the weight of all but gravity, as one vector.
+
+    A blend of physically possible inertias is physically possible. `departure` (n,) caps how far a torque
+    may be from the URDF's.
+    """
+
+    def __init__(self, robot: Robot, driver: Driver, departure: Array, ramp: float) -> None:
+        self._robot, self._inertial = robot, robot.copy()
+        self._departure, self._ramp = departure, ramp
+        self._count = count = len(robot.joints)
+        self._links = slice(0, 10 * count)
+        self._damping, self._friction = slice(10 * count, 11 * count), slice(11 * count, 12 * count)
+        self._viscous_left, self._coulomb_left = 1 - driver.viscous_share, 1 - driver.coulomb_share
+        self._urdf = self._vector(robot)
+        self._models = {"learned": self._urdf, "urdf": self._urdf, "gravity": np.append(self._urdf[:-1], 0.0)}
+        self._now = self._goal = self._in_inertial = self._urdf
+        self._time_left = 0.0
+
+    def learn(self, urdf: str) -> None:
+        """Take a URDF of the same arm as the learned model."""
+        ours = self._robot
+        theirs = Robot(urdf, ours.joints, ours.gravity)
+        state = np.linspace(0.3, 1.1, self._count), np.ones(self._count), np.ones(self._count)
+        if theirs.joints != ours.joints or not np.allclose(theirs.regressor(*state), ours.regressor(*state)):
+            raise ProbdynError("the learned URDF has another geometry: give both nodes the same URDF")
+        self._models["learned"] = self._vector(theirs)
+
+    def advance(self, feedforward: str, seconds: float) -> None:
+        """Move towards the model of that name."""
+        goal = self._models[feedforward]
+        if goal is not self._goal:
+            self._goal, self._time_left = goal, self._ramp
+        if seconds >= self._time_left:
+            self._now, self._time_left = goal, 0.0
+        else:
+            self._now = self._now + (goal - self._now) * (seconds / self._time_left)
+            self._time_left -= seconds
+
+    def rows(self, state: State) -> Array:
+        """Return the rigid-body regressor (n, 10 n)."""
+        robot = self._robot
+        position = robot.configuration(state.position)
+        rows = pin.computeJointTorqueRegressor(robot.model, robot.data, position, *state[1:])
+        return np.array(rows, ndmin=2)
+
+    def whole_torque(self, rows: Array, velocity: Array) -> Array:
+        """Return all that this model explains (n,), with no cap and nothing left to the driver."""
+        now = self._now
+        sliding = np.tanh(velocity / SLIDING_SPEED)
+        return rows @ now[self._links] + now[self._damping] * velocity + now[self._friction] * sliding
+
+    def feedforward(self, state: State, velocity: Array, remainder: Array | float) -> Array:
+        """Return the capped torque (n,) for a state, with friction at `velocity` and a `remainder` added.
+
+        The driver's share of the friction is left out.
+        """
+        weight = self._now[-1]
+        if weight < 1:
+            state = State(state.position, weight * state.velocity, weight * state.acceleration)
+        rows = self.rows(state)
+        viscous = weight * self._viscous_left * velocity
+        coulomb = weight * self._coulomb_left * np.tanh(velocity / SLIDING_SPEED)
+        urdf, ours = (
+            rows @ model[self._links] + model[self._damping] * viscous + model[self._friction] * coulomb
+            for model in (self._urdf, self._now)
+        )
+        return urdf + clip(ours + remainder - urdf, self._departure)
+
+    def gravity(self, position: Array) -> Array:
+        """Return the capped ĝ (n,)."""
+        rest = np.zeros(self._count)
+        return self.feedforward(State(position, rest, rest), rest, 0.0)
+
+    def mass_matrix(self, position: Array) -> Array:
+        """Return M̂ (n, n)."""
+        if self._in_inertial is not self._now:
+            self._inertial, self._in_inertial = self._robot.copy(self._now[self._links]), self._now
+        return self._inertial.mass_matrix(position)
+
+    @staticmethod
+    def _vector(robot: Robot) -> Array:
+        return np.concatenate([robot.parameters, robot.damping, robot.friction, [1.0]])

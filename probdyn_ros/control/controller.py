@@ -1,0 +1,285 @@
+"""The controller: a joint state goes in, a safe torque command comes out."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from probdyn_ros.base.arrays import Array
+from probdyn_ros.base.errors import ProbdynError, unknown_name
+from probdyn_ros.control.blend import BlendedModel
+from probdyn_ros.control.driver import Driver
+from probdyn_ros.control.gains import Feedback
+from probdyn_ros.control.limits import Limits, clip, excess
+from probdyn_ros.control.measurement import Measurement
+from probdyn_ros.control.remainder import LEAD, Remainder, Request
+from probdyn_ros.control.setpoint import Setpoint, whole_turns
+from probdyn_ros.control.trajectory import State, Trajectory
+from probdyn_ros.dynamics.robot import Robot
+from probdyn_ros.settings.controller import FEEDFORWARDS, ControllerSettings
+
+OVERSPEED = 1.2
+LONGEST_WAIT = 60.0  # s before a trajectory starts
+
+
+class Controller:
+    """Holds the arm or follows a reference, within the limits, at one `step` per `period` seconds.
+
+    Arrays are (n,), in the order of `robot.joints`, and stamps are in ns on the joint states' clock. `fault`
+    is the reason of a latched fault, and `refusal` that of the last reference if it was refused. Set
+    `contact` while the estimator suspects one. After each step, pass `request()` on to the estimator, and
+    bring its reply to `answer`.
+    """
+
+    def __init__(self, robot: Robot, settings: ControllerSettings, period: float) -> None:
+        if not 0 < period <= settings.state_timeout / 2:
+            raise ProbdynError(
+                f"joint states come every {period:.3g} s, too slowly for a 'state_timeout' of "
+                f"{settings.state_timeout:g} s: use the driver's full-rate topic"
+            )
+        self.robot, self.settings, self.period = robot.copy(), settings, period
+        self.limits = Limits(robot, settings)
+        self.arm = Measurement(robot, self.limits.speed)
+        self._driver = Driver(robot, settings, settings.joints)
+        self._feedback = Feedback(self.robot, settings, period)
+        self._model = BlendedModel(self.robot, self._driver, self.limits.departure, settings.model_ramp)
+        self._remainder = Remainder(self._model, self.limits, settings.model_ramp)
+        self.gains, self.feedforward = self._feedback.gains, settings.feedforward
+        self.enabled = self.contact = self.blind = False
+        self.fault: str | None = None
+        self.refusal: str | None = None
+        self._time = 0.0  # s; runs on through gaps and resets of the stamps
+        self._command: Array | None = None
+        self._released = True
+        self._next: tuple[Trajectory, int | None] | None = None
+        self._streamed_at: float | None = None
+        self._hold_here()
+
+    @property
+    def following(self) -> bool:
+        """Whether a reference is running or about to start."""
+        return self._next is not None or self._time < self._setpoint.end
+
+    @property
+    def status(self) -> str:
+        """`disabled`, `holding`, `following` or `fault: why`, and then `; refused: why` if so."""
+        activity = "disabled" if not self.enabled else "following" if self.following else "holding"
+        text = f"fault: {self.fault}" if self.fault else activity
+        return f"{text}; refused: {self.refusal}" if self.refusal else text
+
+    def enable(self) -> None:
+        """Start holding the current pose. The first command is gravity support."""
+        if self.fault:
+            raise ProbdynError(f"a fault is latched ({self.fault}): clear it first")
+        if self.arm.stamp is None or self.blind:
+            raise ProbdynError("there are no fresh joint states: start the arm's driver first")
+        if self.enabled:
+            return
+        if too_fast := excess(self.robot.joints, self.arm.velocity, self.limits.speed):
+            raise ProbdynError(f"the arm's speed is {too_fast}: let it stop first")
+        self._remainder = Remainder(self._model, self.limits, self.settings.model_ramp)
+        if self._released:
+            self._model.advance(self.feedforward, math.inf)
+            self._command = None
+        self.enabled, self._released, self.refusal = True, False, None
+        self._hold_here()
+
+    def disable(self) -> None:
+        """Go to gravity support, through `step` or `release`, and then send nothing."""
+        self.enabled = False
+        self._hold_here()
+
+    def clear_fault(self) -> None:
+        """Accept references again. The arm stays where it is held."""
+        if self.fault and self.blind:
+            raise ProbdynError("the joint states are still stale: bring them back first")
+        if self.fault:
+            self._remainder.forget()
+        self.fault = self.refusal = None
+
+    def set_feedforward(self, name: str) -> None:
+        """Blend over to another value of the setting `feedforward`."""
+        if name not in FEEDFORWARDS:
+            raise unknown_name("feedforward", name, FEEDFORWARDS)
+        if name != self.feedforward:
+            self._remainder.forget()
+        self.feedforward = name
+
+    def set_model(self, urdf: str) -> None:
+        """Blend over to a learned URDF, once there is no contact and no fault."""
+        self._model.learn(urdf)
+
+    def follow(self, trajectory: Trajectory, start: int | None = None) -> None:
+        """Follow a trajectory from the stamp `start`, or from the next step.
+
+        A refusal raises `ProbdynError` with the reason, and leaves the running reference alone.
+        """
+        try:
+            if self.fault or not self.enabled:
+                raise ProbdynError("clear the fault first" if self.fault else "enable the controller first")
+            trajectory = trajectory.select(self.robot.joints)
+            self.limits.check(trajectory)
+            self._elapsed(trajectory, start)
+        except ProbdynError as error:
+            self.refusal = str(error)
+            raise
+        self._next, self.refusal = (trajectory, start), None
+
+    def stop(self) -> None:
+        """Drop the reference, and brake to rest."""
+        self._setpoint.brake(self._time)
+        self._next, self._streamed_at = None, None
+
+    def step(self, stamp: int, position: ArrayLike, velocity: ArrayLike | None = None) -> Array | None:
+        """Return the command for a joint state, or None if nothing is to be sent.
+
+        A state that is not believable repeats the last command, until the states count as stale.
+        """
+        seconds, timeout = self.arm.age(stamp), self.settings.state_timeout
+        reset = seconds < -timeout
+        if not self.arm.take(stamp, position, velocity, afresh=self.blind or reset or not self.enabled):
+            if abs(seconds) > timeout:
+                self.lose_states("the joint states are not finite, or jump")
+            return self.release() if self.blind or not self.enabled else self._command
+        was_blind, self.blind = self.blind, False
+        if not self.enabled:
+            return self.release()
+        if was_blind or reset or (seconds > timeout and self._time < self._setpoint.end):
+            self._trip("the clock jumped back" if reset else f"the joint states paused for {seconds:.3g} s")
+            self._remainder.forget()
+            self._hold_here()
+        seconds = seconds if 0 < seconds <= timeout else self.period
+        self._time += seconds
+        self._released = False
+        self._supervise()
+        if self._command is None:
+            return self._limited(self._model.gravity(self.arm.position), seconds)
+        return self._limited(self._torque(seconds), seconds)
+
+    def lose_states(self, reason: str = "the joint states are stale") -> None:
+        """Report that the joint states have stopped. Call `release` each period from now on."""
+        if self.enabled:
+            self._trip(reason)
+        self.blind = True
+
+    def release(self) -> Array | None:
+        """Return the next command on the way to gravity support at the last pose, or None once there."""
+        if self._released or self._command is None:
+            self._released = True
+            return None
+        support = self._model.gravity(self.arm.position)
+        command = self._limited(support, self.period)
+        self._released = np.allclose(command, self._less_driver(support), rtol=0, atol=1e-9)
+        return command
+
+    def request(self) -> Request | None:
+        """Return the setpoint that the estimator should now be asked about, if it is time for one."""
+        wanted = self.enabled and self.feedforward == "learned" and not self.blind
+        if not wanted or self.arm.stamp is None or not self._remainder.wants_request(self._time):
+            return None
+        request = Request(self.arm.stamp + round(LEAD * 1e9), self._setpoint.at(self._time + LEAD))
+        self._remainder.expect(request, self._time + LEAD)
+        return request
+
+    def answer(
+        self, stamp: int, effort: Array, std: Array | None = None, position: Array | None = None
+    ) -> None:
+        """Take the feedforward for a request. A `position` that is given must be the request's."""
+        self._remainder.answer(stamp, effort, std, position)
+
+    def awaits_answer(self) -> bool:
+        """Whether the next step would lack an answer that it needs. A simulation can wait for it."""
+        return self._needs_answers() and self._remainder.overdue(self._time) > -LEAD / 2
+
+    def _needs_answers(self) -> bool:
+        return self.enabled and not self.fault and self.feedforward == "learned"
+
+    def _hold_here(self) -> None:
+        self._setpoint = Setpoint(self.robot, self._time, self.arm.position)
+        self.setpoint: State = self._setpoint.at(self._time)
+        self._next = self._streamed_at = None
+
+    def _trip(self, reason: str) -> None:
+        self.fault = self.fault or reason
+        self.stop()
+
+    def _elapsed(self, trajectory: Trajectory, start: int | None) -> float:
+        """Return how far into the trajectory the arm is now, or raise if it is not near there."""
+        elapsed = 0.0 if start is None else -self.arm.age(start)
+        if trajectory.is_streamed and abs(elapsed) > self.settings.feedforward_timeout:
+            elapsed = 0.0
+        if (
+            not trajectory.is_streamed
+            and start is not None
+            and not -LONGEST_WAIT < elapsed < trajectory.time[-1]
+        ):
+            raise ProbdynError(
+                f"the reference starts {-elapsed:.4g} s from now: "
+                "stamp it by the joint states' clock, or with zero"
+            )
+        wanted = trajectory.sample(elapsed).position
+        gaps = np.array([wanted - self.arm.position, wanted - self.setpoint.position])
+        gap = np.abs(gaps - whole_turns(self.robot, gaps)).min(axis=0)
+        if too_far := excess(self.robot.joints, gap, self.limits.reference_distance):
+            raise ProbdynError(
+                f"the reference's distance from the arm is {too_far}: start it where the arm is"
+            )
+        return elapsed
+
+    def _supervise(self) -> None:
+        """Start the next reference, renew the setpoint, and trip on whatever is wrong."""
+        if self._next is not None:
+            (trajectory, start), self._next = self._next, None
+            try:
+                self._setpoint.follow(self._time, trajectory, self._time - self._elapsed(trajectory, start))
+                self._streamed_at = self._time if trajectory.is_streamed else None
+            except ProbdynError as refusal:
+                self.refusal = str(refusal)
+        timeout = self.settings.feedforward_timeout
+        if self._needs_answers() and self._remainder.overdue(self._time) > timeout:
+            self._trip("the feedforward is stale: check the estimator")
+        if self._streamed_at is not None and self._time - self._streamed_at > timeout:
+            if (np.abs(self.setpoint.velocity) > 0.05 * self.limits.speed).any():
+                self._trip("the streamed reference stopped in mid-motion")
+            self.stop()
+        self.setpoint = self._setpoint.at(self._time)
+        if self.fault:
+            return
+        joints, error = self.robot.joints, self.setpoint.position - self.arm.position
+        if too_fast := excess(joints, self.arm.velocity, OVERSPEED * self.limits.speed):
+            self._trip(f"the speed was {too_fast}")
+        elif too_far := excess(joints, error, self.limits.tracking_error):
+            self._trip(f"the tracking error was {too_far}")
+        if self.fault:
+            self._hold_here()
+
+    def _torque(self, seconds: float) -> Array:
+        """Return the control law's torque, with the model moved on by `seconds` if it may be."""
+        learned = self.feedforward == "learned"
+        contact = learned and self.contact
+        if not (contact or self.fault):
+            self._model.advance(self.feedforward, seconds)
+        self._remainder.advance(self._time, seconds, learned and not self.fault, contact)
+        arm, goal = self.arm, self.setpoint
+        state, inertia = goal, None
+        if self.settings.law == "computed_torque":
+            state = State(arm.position, clip(arm.velocity, 2 * self.limits.speed), goal.acceleration)
+            inertia = self._model.mass_matrix(arm.position)
+        error, rate = goal.position - arm.position, goal.velocity - arm.velocity
+        feedback = self._feedback.torque(arm.position, error, rate, self._remainder.unsure, inertia)
+        return self._model.feedforward(state, goal.velocity, self._remainder.torque) + feedback
+
+    def _less_driver(self, torque: Array) -> Array:
+        limit = self.limits.effort
+        return clip(clip(torque, limit) - self._driver.gravity(self.arm.position), limit)
+
+    def _limited(self, torque: Array, seconds: float) -> Array:
+        """Return the command for a torque. Every command passes through here."""
+        command, last = self._less_driver(torque), self._command
+        if not np.isfinite(command).all():
+            self._trip("the control law gave a torque that is not finite")
+            command = np.zeros_like(command) if last is None else last
+        if last is not None:
+            command = last + clip(command - last, self.limits.effort_rate * min(seconds, self.period))
+        self._command = command
+        return command
