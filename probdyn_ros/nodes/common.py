@@ -14,7 +14,6 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 from std_msgs.msg import String
-from threadpoolctl import threadpool_limits
 
 from probdyn_ros.base.errors import ProbdynError
 from probdyn_ros.dynamics.urdf import read_urdf
@@ -111,9 +110,8 @@ def run(make_node: Callable[[], BaseNode]) -> None:
         _init()
         node = make_node()
         try:
-            with threadpool_limits(1):  # BLAS threads only fight over matrices this small
-                while node.running:
-                    node.step()
+            while node.running:
+                node.step()
         finally:
             node.close()
             node.destroy_node()

@@ -1,0 +1,71 @@
+"""The estimator, and on request the controller, beside an arm's driver."""
+
+from pathlib import Path
+
+from launch.actions import DeclareLaunchArgument, OpaqueFunction
+from launch.conditions import IfCondition
+from launch.substitutions import LaunchConfiguration
+from launch_ros.actions import Node
+from launch_ros.parameter_descriptions import ParameterValue
+
+from launch import LaunchContext, LaunchDescription
+from probdyn_ros.base.errors import ProbdynError
+from probdyn_ros.base.resources import resource
+
+ARGUMENTS = {
+    "urdf": ("", "Path of the URDF or xacro. Empty: the parameter file's, or the topic robot_description."),
+    "config": ("", "A parameter file for both nodes: a path, or the name of one in the package's config/."),
+    "model": ("", "Path of the model file to start from and save to."),
+    "controller": ("false", "Start the controller too. It sends nothing until it is enabled."),
+    "joint_states": ("joint_states", "The topic of the arm's joint states."),
+    "namespace": ("", "The namespace of both nodes."),
+    "use_sim_time": ("false", "Take the time from /clock."),
+}
+
+
+def find_config(name: str) -> Path:
+    """Return the file that `config` names. launch_ros would skip a missing one and run on the defaults."""
+    path = Path(name).expanduser()
+    if path.is_file():
+        return path
+    try:
+        return resource("config", name)
+    except ProbdynError:
+        raise ProbdynError(f"there is no parameter file {name}: check the argument 'config'") from None
+
+
+def nodes(context: LaunchContext) -> list[Node]:
+    """Return the nodes. An argument that is left empty does not override the parameter file."""
+    given = {name: LaunchConfiguration(name).perform(context) for name in ARGUMENTS}
+    files = [find_config(given["config"])] if given["config"] else []
+
+    def node(executable: str, name: str, *paths: str, **more: object) -> Node:
+        values = {
+            key: ParameterValue(LaunchConfiguration(key), value_type=str) for key in paths if given[key]
+        }
+        if IfCondition(given["use_sim_time"]).evaluate(context):
+            values["use_sim_time"] = True
+        return Node(
+            package="probdyn_ros",
+            executable=executable,
+            name=name,
+            namespace=given["namespace"] or None,
+            parameters=[*files, values] if values else files,
+            remappings=[("joint_states", given["joint_states"])],
+            output="screen",
+            **more,
+        )
+
+    return [
+        node("estimator", "probdyn", "urdf", "model"),
+        node("controller", "probdyn_controller", "urdf", condition=IfCondition(given["controller"])),
+    ]
+
+
+def generate_launch_description() -> LaunchDescription:
+    """Return the arguments and the nodes."""
+    arguments = [
+        DeclareLaunchArgument(name, default_value=default, description=description)
+        for name, (default, description) in ARGUMENTS.items()
+    ]
+    return LaunchDescription([*arguments, OpaqueFunction(function=nodes)])
