@@ -8,7 +8,7 @@
     <inertial>
       <origin xyz="0 0 0.4"/>
       <mass value="5"/>
-      <inertia ixx="0.269" ixy="0" ixz="0" iyy="0.268" iyz="0" izz="0.004"/>
+      <inertia ixx="0.269" ixy="0" ixz="0" iyy="0.269" iyz="0" izz="0.004"/>
     </inertial>
     <visual>
       <origin xyz="0 0 0.4" rpy="0 0 0"/>
@@ -33,7 +33,7 @@
     <inertial>
       <origin xyz="0 0 -0.25"/>
       <mass value="2"/>
-      <inertia ixx="0.042" ixy="0" ixz="0" iyy="0.0419" iyz="0" izz="0.000625"/>
+      <inertia ixx="0.042" ixy="0" ixz="0" iyy="0.042" iyz="0" izz="0.000625"/>
     </inertial>
     <visual>
       <origin xyz="0 0 -0.25" rpy="0 0 0"/>

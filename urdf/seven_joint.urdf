@@ -8,7 +8,7 @@
     <inertial>
       <origin xyz="0 0 0.075"/>
       <mass value="5"/>
-      <inertia ixx="0.0219" ixy="0" ixz="0" iyy="0.0194" iyz="0" izz="0.025"/>
+      <inertia ixx="0.0244" ixy="0" ixz="0" iyy="0.0219" iyz="0" izz="0.025"/>
     </inertial>
     <visual>
       <origin xyz="0 0 0.075" rpy="0 0 0"/>
@@ -33,7 +33,7 @@
     <inertial>
       <origin xyz="0 -0.02 0.11"/>
       <mass value="4"/>
-      <inertia ixx="0.0308" ixy="0" ixz="0" iyy="0.0287" iyz="0" izz="0.0217"/>
+      <inertia ixx="0.033" ixy="0" ixz="0" iyy="0.0308" iyz="0" izz="0.0217"/>
     </inertial>
     <visual>
       <origin xyz="0 0 0.1" rpy="0 0 0"/>
@@ -58,7 +58,7 @@
     <inertial>
       <origin xyz="0.003 0.03 0.07"/>
       <mass value="4"/>
-      <inertia ixx="0.0296" ixy="0" ixz="0" iyy="0.0277" iyz="0" izz="0.0192"/>
+      <inertia ixx="0.0315" ixy="0" ixz="0" iyy="0.0296" iyz="0" izz="0.0192"/>
     </inertial>
     <visual>
       <origin xyz="0 0 0.1" rpy="0 0 0"/>
@@ -83,7 +83,7 @@
     <inertial>
       <origin xyz="0 0.025 0.12"/>
       <mass value="3"/>
-      <inertia ixx="0.0213" ixy="0" ixz="0" iyy="0.0201" iyz="0" izz="0.0127"/>
+      <inertia ixx="0.0226" ixy="0" ixz="0" iyy="0.0213" iyz="0" izz="0.0127"/>
     </inertial>
     <visual>
       <origin xyz="0 0 0.1" rpy="0 0 0"/>
@@ -108,7 +108,7 @@
     <inertial>
       <origin xyz="-0.002 -0.025 0.06"/>
       <mass value="2.7"/>
-      <inertia ixx="0.0159" ixy="0" ixz="0" iyy="0.0149" iyz="0" izz="0.00992"/>
+      <inertia ixx="0.0169" ixy="0" ixz="0" iyy="0.0159" iyz="0" izz="0.00992"/>
     </inertial>
     <visual>
       <origin xyz="0 0 0.09" rpy="0 0 0"/>
@@ -133,7 +133,7 @@
     <inertial>
       <origin xyz="0 -0.015 0.1"/>
       <mass value="1.8"/>
-      <inertia ixx="0.0101" ixy="0" ixz="0" iyy="0.00957" iyz="0" izz="0.0057"/>
+      <inertia ixx="0.0107" ixy="0" ixz="0" iyy="0.0101" iyz="0" izz="0.0057"/>
     </inertial>
     <visual>
       <origin xyz="0 0 0.09" rpy="0 0 0"/>
@@ -158,7 +158,7 @@
     <inertial>
       <origin xyz="0 0.004 0.03"/>
       <mass value="1.6"/>
-      <inertia ixx="0.00378" ixy="0" ixz="0" iyy="0.00335" iyz="0" izz="0.00432"/>
+      <inertia ixx="0.00421" ixy="0" ixz="0" iyy="0.00378" iyz="0" izz="0.00432"/>
     </inertial>
     <visual>
       <origin xyz="0 0 0.045" rpy="0 0 0"/>
@@ -183,7 +183,7 @@
     <inertial>
       <origin xyz="0.004 0 0.025"/>
       <mass value="1.2"/>
-      <inertia ixx="0.0052" ixy="0" ixz="0" iyy="0.00424" iyz="0" izz="0.0096"/>
+      <inertia ixx="0.00616" ixy="0" ixz="0" iyy="0.0052" iyz="0" izz="0.0096"/>
     </inertial>
     <visual>
       <origin xyz="0 0 0.025" rpy="0 0 0"/>

@@ -8,7 +8,7 @@
     <inertial>
       <origin xyz="0 0 0.5"/>
       <mass value="8"/>
-      <inertia ixx="0.672" ixy="0" ixz="0" iyy="0.671" iyz="0" izz="0.01"/>
+      <inertia ixx="0.673" ixy="0" ixz="0" iyy="0.672" iyz="0" izz="0.01"/>
     </inertial>
     <visual>
       <origin xyz="0 0 0.5" rpy="0 0 0"/>
