@@ -23,6 +23,7 @@ class SimulationSettings(Declared):
     friction: float = setting(0.01, "Coulomb friction where the URDF gives none, as a share.", "", 0, 0.5)
     damping: float = setting(0.01, "Viscous friction where the URDF gives none, as a share.", "s/rad", 0, 0.5)
     load_mass: float = setting(0.0, "The load on the tool: a ball of 5 cm radius.", "kg", 0, 10_000)
+    start_loaded: bool = setting(True, "The load is on the tool from the start.")
     load_center: tuple[float, ...] = setting((0.0, 0.0, 0.05), "The load's centre in `tool_link`.", "m")
     tool_link: str = setting("", "The link that carries the load. Empty: the end of the longest chain.")
     position_noise: float = setting(1e-5, "Standard deviation of the reported position.", "rad", 0, 1)
@@ -37,3 +38,26 @@ class SimulationSettings(Declared):
         for name in ("gravity", "load_center"):
             if len(getattr(self, name)) != 3:
                 raise ProbdynError(f"setting {name!r} does not have three values: give x, y and z")
+
+
+@dataclass(frozen=True, kw_only=True)
+class SimulatorNodeSettings(Declared):
+    """How either simulator's node is wired and paced."""
+
+    urdf: str = setting("", "Path of the URDF or xacro. Empty: `robot_description`.")
+    robot_description: str = setting("", "The URDF's text. Empty: the topic `robot_description`.")
+    command_topic: str = setting("forward_command_controller/commands", "Where the commands come from.")
+    real_time_factor: float = setting(
+        1.0, "The fastest that simulated time may run under a controller. 0: no limit.", "", 0, 1000
+    )
+    lock_step: bool = setting(True, "Once commands come, wait for the answer to each joint state.")
+    lock_step_timeout: float = setting(
+        5.0, "Wall time without a command, after which the arm is held and time runs on.", "s", 0.01, 3600
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class GazeboSettings(Declared):
+    """What only the Gazebo node has."""
+
+    gui: bool = setting(False, "Open Gazebo's window.")

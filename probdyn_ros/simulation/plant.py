@@ -38,7 +38,7 @@ class Plant(ABC):
         self.stamp = 0
         self.position = _start_position(self.robot, settings)
         self.velocity: Array = np.zeros(len(self.robot.joints))
-        self._weigh(settings.load_mass)
+        self._weigh(settings.load_mass * settings.start_loaded)
         self.effort = self.truth.gravity_torque(self.position)
         self._command: Array | None = None
         self._expiry = 0
