@@ -34,7 +34,7 @@ class BlendedModel:
 
     def learn(self, urdf: str) -> None:
         """Take a URDF of the same arm as the learned model."""
-        ours = self._robot
+        ours = self._robot.copy()
         theirs = Robot(urdf, ours.joints, ours.gravity)
         state = np.linspace(0.3, 1.1, self._count), np.ones(self._count), np.ones(self._count)
         if theirs.joints != ours.joints or not np.allclose(theirs.regressor(*state), ours.regressor(*state)):

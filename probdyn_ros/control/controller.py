@@ -32,19 +32,14 @@ class Controller:
     """
 
     def __init__(self, robot: Robot, settings: ControllerSettings, period: float) -> None:
-        if not 0 < period <= settings.state_timeout / 2:
-            raise ProbdynError(
-                f"joint states come every {period:.3g} s, too slowly for a 'state_timeout' of "
-                f"{settings.state_timeout:g} s: use the driver's full-rate topic"
-            )
-        self.robot, self.settings, self.period = robot.copy(), settings, period
+        self.robot, self.settings = robot.copy(), settings
         self.limits = Limits(robot, settings)
         self.arm = Measurement(robot, self.limits.speed)
         self._driver = Driver(robot, settings, settings.joints)
-        self._feedback = Feedback(self.robot, settings, period)
+        self._tune(period)
         self._model = BlendedModel(self.robot, self._driver, self.limits.departure, settings.model_ramp)
         self._remainder = Remainder(self._model, self.limits, settings.model_ramp)
-        self.gains, self.feedforward = self._feedback.gains, settings.feedforward
+        self.feedforward = settings.feedforward
         self.enabled = self.contact = self.blind = False
         self.fault: str | None = None
         self.refusal: str | None = None
@@ -67,8 +62,8 @@ class Controller:
         text = f"fault: {self.fault}" if self.fault else activity
         return f"{text}; refused: {self.refusal}" if self.refusal else text
 
-    def enable(self) -> None:
-        """Start holding the current pose. The first command is gravity support."""
+    def enable(self, period: float | None = None) -> None:
+        """Hold the current pose, at a new `period` if given. The first command is gravity support."""
         if self.fault:
             raise ProbdynError(f"a fault is latched ({self.fault}): clear it first")
         if self.arm.stamp is None or self.blind:
@@ -77,6 +72,8 @@ class Controller:
             return
         if too_fast := excess(self.robot.joints, self.arm.velocity, self.limits.speed):
             raise ProbdynError(f"the arm's speed is {too_fast}: let it stop first")
+        if period is not None:
+            self._tune(period)
         self._remainder = Remainder(self._model, self.limits, self.settings.model_ramp)
         if self._released:
             self._model.advance(self.feedforward, math.inf)
@@ -106,19 +103,21 @@ class Controller:
         self.feedforward = name
 
     def set_model(self, urdf: str) -> None:
-        """Blend over to a learned URDF, once there is no contact and no fault."""
+        """Blend over to a learned URDF, once there is no contact and no fault. Any thread may call this."""
         self._model.learn(urdf)
 
-    def follow(self, trajectory: Trajectory, start: int | None = None) -> None:
+    def follow(self, trajectory: Trajectory, start: int | None = None, checked: bool = False) -> None:
         """Follow a trajectory from the stamp `start`, or from the next step.
 
-        A refusal raises `ProbdynError` with the reason, and leaves the running reference alone.
+        A refusal raises `ProbdynError` with the reason, and leaves the running reference alone. `checked`
+        says that `limits.check` has passed it already, which takes a while for a long one.
         """
         try:
             if self.fault or not self.enabled:
                 raise ProbdynError("clear the fault first" if self.fault else "enable the controller first")
             trajectory = trajectory.select(self.robot.joints)
-            self.limits.check(trajectory)
+            if not checked:
+                self.limits.check(trajectory)
             self._elapsed(trajectory, start)
         except ProbdynError as error:
             self.refusal = str(error)
@@ -190,6 +189,15 @@ class Controller:
     def awaits_answer(self) -> bool:
         """Whether the next step would lack an answer that it needs. A simulation can wait for it."""
         return self._needs_answers() and self._remainder.overdue(self._time) > -LEAD / 2
+
+    def _tune(self, period: float) -> None:
+        if not 0 < period <= self.settings.state_timeout / 2:
+            raise ProbdynError(
+                f"joint states come every {period:.3g} s, too slowly for a 'state_timeout' of "
+                f"{self.settings.state_timeout:g} s: use the driver's full-rate topic"
+            )
+        self._feedback = Feedback(self.robot, self.settings, period)
+        self.period, self.gains = period, self._feedback.gains
 
     def _needs_answers(self) -> bool:
         return self.enabled and not self.fault and self.feedforward == "learned"
