@@ -1,0 +1,95 @@
+"""Velocities and efforts that are not finite, or that leap away and straight back."""
+
+import math
+from collections import deque
+from collections.abc import Sequence
+from operator import gt, sub
+from statistics import median
+
+from probdyn_ros.signals.faults import Faults
+from probdyn_ros.signals.joints import Reading
+
+WITNESSES = 4
+LARGEST = 1e7  # in any unit that a driver may use
+VELOCITY_STEP = 1.0  # rad/s; never a spike
+EFFORT_STEP = 0.1  # of the effort limit, taken as between 1 and 100 N·m; never a spike
+FADE_EVERY = 100  # readings
+
+
+class SpikeFilter:
+    """Blanks single values to NaN, and never drops a reading.
+
+    A step larger than the recent ones holds the stream back until `WITNESSES` more readings show whether
+    the new level lasts. The first values are checked in the same way.
+    """
+
+    def __init__(self, joints: Sequence[str], effort_limit: Sequence[float], faults: Faults) -> None:
+        self._joints, self._faults = joints, faults
+        self._floor = [VELOCITY_STEP] * len(joints)
+        self._floor += [EFFORT_STEP * min(max(limit, 1.0), 100.0) for limit in effort_limit]
+        self._allowed = list(self._floor)
+        self._level: Sequence[float] = [math.inf] * len(self._floor)
+        self._held: deque[Reading] = deque()
+        self._count = 0
+
+    def push(self, reading: Reading) -> list[Reading]:
+        """Take a reading, and return those that are checked."""
+        self._count += 1
+        if not self._count % FADE_EVERY:
+            self._allowed = [max(0.9 * a, floor) for a, floor in zip(self._allowed, self._floor, strict=True)]
+        if not self._held:
+            values = (*reading.velocity, *reading.effort)
+            if math.hypot(*values) < LARGEST and not self._leaps(values):
+                self._level = values
+                return [reading]
+        self._held.append(reading)
+        return self._release(WITNESSES)
+
+    def flush(self) -> list[Reading]:
+        """Return the readings still held."""
+        return self._release(0)
+
+    def _leaps(self, values: Sequence[float]) -> bool:
+        return any(map(gt, map(abs, map(sub, values, self._level)), self._allowed))
+
+    def _release(self, witnesses: int) -> list[Reading]:
+        released, count = [], len(self._joints)
+        while self._held:
+            reading = self._held[0]
+            values = [*reading.velocity, *reading.effort]
+            leaps = self._leaps(values)
+            if leaps and len(self._held) <= witnesses:
+                break
+            self._held.popleft()
+            if leaps or math.inf in map(abs, values):
+                self._blank(values, reading.stamp)
+                reading = reading._replace(velocity=values[:count], effort=values[count:])
+            self._level = [new if new == new else old for new, old in zip(values, self._level, strict=True)]
+            released.append(reading)
+        return released
+
+    def _blank(self, values: list[float], stamp: int) -> None:
+        later = [(*reading.velocity, *reading.effort) for reading in self._held]
+        found = {}
+        for index, (value, level) in enumerate(zip(values, self._level, strict=True)):
+            if not (abs(value - level) > self._allowed[index] or math.isinf(value)):
+                continue
+            around = [x for x in (level, *(other[index] for other in later)) if abs(x) < LARGEST]
+            if abs(value) >= LARGEST or _stands_out(value, around, self._allowed[index]):
+                kind, joint = divmod(index, len(self._joints))
+                found[("absurd velocity", "absurd effort")[kind]] = self._joints[joint], value
+                values[index] = math.nan
+            elif math.isfinite(level):
+                self._allowed[index] = min(2 * abs(value - level), 4 * self._allowed[index])
+        for cause, (name, value) in found.items():
+            self._faults.repair(
+                cause, "%r reports %.6g at %.6f s, which is left out", name, value, stamp / 1e9
+            )
+
+
+def _stands_out(value: float, around: Sequence[float], allowed: float) -> bool:
+    if not around:
+        return False
+    middle = sorted(around, key=abs)[0] if len(around) == 2 else median(around)
+    spread = sorted(abs(other - middle) for other in around)[(len(around) - 1) // 2]
+    return abs(value - middle) > allowed + 8 * spread

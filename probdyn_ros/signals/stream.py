@@ -1,0 +1,188 @@
+"""From samples as drivers send them to rows that can be trusted."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from probdyn_ros.base.arrays import Array
+from probdyn_ros.base.errors import ProbdynError
+from probdyn_ros.settings.estimator import Settings
+from probdyn_ros.signals.dead_effort import DeadEfforts
+from probdyn_ros.signals.faults import Faults
+from probdyn_ros.signals.joints import (
+    Floats,
+    JointReader,
+    Reading,
+    choose_joints,
+    enough_samples,
+    first_samples,
+)
+from probdyn_ros.signals.merging import Merger
+from probdyn_ros.signals.sample import Sample
+from probdyn_ros.signals.spikes import LARGEST, SpikeFilter
+from probdyn_ros.signals.track import GAP_NS, LONGEST_GAP_NS, Track
+
+__all__ = ["Row", "StreamGuard", "choose_joints", "enough_samples", "first_samples"]
+
+LARGEST_POSITION = 1e9
+LARGEST_STAMP = 2**63 - 1
+SHORTEST_TIME_STEP = 1e-7  # s; still a step in floating point after years
+RATE_WINDOW = 2.0  # s
+
+
+class Row(NamedTuple):
+    """One instant of all n joints, in the robot's order and SI units. NaN means not available.
+
+    `stamp` in ns is the sample's own, or its arrival if the driver does not stamp. `time` in s starts at zero
+    and rises strictly, also over clock resets. `position` is finite and unwrapped. `restart` marks the first
+    row, and the first after a gap, a reset or a jump, where filters must start afresh.
+    """
+
+    stamp: int
+    time: float
+    position: Floats
+    velocity: Floats
+    effort: Floats
+    acceleration: Floats
+    restart: bool
+
+
+class StreamGuard:
+    """Repairs what it can, drops what it must, and counts both. The rows depend on the samples alone.
+
+    Which samples become rows is decided by stamps and positions only. `accepted` counts the rows.
+    """
+
+    def __init__(
+        self,
+        joints: Sequence[str],
+        settings: Settings,
+        continuous: ArrayLike,
+        velocity_limit: ArrayLike,
+        effort_limit: ArrayLike,
+    ) -> None:
+        self.accepted = 0
+        self._joints = tuple(joints)
+        self._continuous: list[int] = np.flatnonzero(continuous).tolist()
+        self._top_speed = 2 * float(np.linalg.norm(np.clip(velocity_limit, 2.0, 10.0)))
+        self._faults = Faults()
+        self._reader = JointReader(joints, settings, self._faults)
+        self._track = self._new_track(range(len(joints)))
+        self._merger = Merger(joints, self._continuous, self._new_track, self._faults)
+        self._spikes = SpikeFilter(joints, np.asarray(effort_limit, float).tolist(), self._faults)
+        self._efforts = DeadEfforts(joints, self._faults)
+        self._last: Row | None = None
+        self._elapsed = 0
+        self._marks = [(0.0, 0), (0.0, 0)]
+
+    @property
+    def dropped(self) -> Counter[str]:
+        """By cause, the samples that gave no row."""
+        return self._faults.dropped
+
+    @property
+    def handled(self) -> Counter[str]:
+        """By cause, the samples that were irregular and still used."""
+        return self._faults.handled
+
+    @property
+    def counts(self) -> Counter[str]:
+        """`dropped` and `handled` together."""
+        return self.dropped + self.handled
+
+    @property
+    def dead(self) -> Array:
+        """Whose effort has stopped measuring, shape (n,)."""
+        return self._efforts.dead
+
+    @property
+    def rate(self) -> float:
+        """Rows per second of stamps over the last few seconds; 0 until there are two."""
+        time, accepted = self._marks[0]
+        now = self._faults.time
+        return (self.accepted - accepted) / (now - time) if now > time else 0.0
+
+    def push(self, sample: Sample) -> list[Row]:
+        """Take a sample, and return the rows that are now certain: usually its own, at once."""
+        reading = self._reader.read(sample)
+        if not reading:
+            return []
+        if abs(reading.stamp) > LARGEST_STAMP:
+            self._faults.drop("absurd stamp", "a stamp does not fit into 64 bits of nanoseconds")
+            return []
+        if math.hypot(*reading.position) < LARGEST_POSITION:
+            if self._merger.publishers:
+                self._merger.forget()
+            return self._rows(self._track.push(reading, sample.arrival))
+        present = tuple(joint for joint, q in enumerate(reading.position) if q == q)
+        if not present:
+            self._faults.drop("unreadable row", "every position is NaN, near %.6f s", reading.stamp / 1e9)
+        elif not math.hypot(*(reading.position[joint] for joint in present)) < LARGEST_POSITION:
+            detail = "the sample at %.6f s has the positions %.200s"
+            self._faults.drop("absurd position", detail, reading.stamp / 1e9, reading.position)
+        else:
+            return self._rows(self._merger.push(reading, present, sample.arrival))
+        return []
+
+    def flush(self) -> list[Row]:
+        """Return the rows still held, as at the end of a stream. More samples may follow."""
+        rows = self._rows(self._track.flush() + self._merger.flush())
+        return rows + [self._row(reading) for reading in self._spikes.flush()]
+
+    def check_effort(self) -> None:
+        """Raise `ProbdynError` if the samples so far gave nothing to learn from."""
+        if not self.accepted:
+            causes = ", ".join(f"{cause} ({count})" for cause, count in self.dropped.most_common(3))
+            raise ProbdynError(
+                f"no sample is usable{f', because of: {causes}' if causes else ''}: each needs a rising time "
+                f"and a position for {', '.join(self._joints)}; see the settings 'joints' and 'joint_map'"
+            )
+        if not self._efforts.measured:
+            raise ProbdynError(
+                "every effort is zero, NaN or missing, so there is nothing to learn from: "
+                "make the driver report torque or current, or name the topic that carries it"
+            )
+
+    def _new_track(self, joints: Sequence[int]) -> Track:
+        return Track(
+            joints, self._continuous, self._top_speed, self._faults, len(joints) == len(self._joints)
+        )
+
+    def _rows(self, readings: list[Reading]) -> list[Row]:
+        return [self._row(checked) for reading in readings for checked in self._spikes.push(reading)]
+
+    def _row(self, reading: Reading) -> Row:
+        stamp, position, velocity, effort, acceleration, restart = reading
+        last, time = self._last, 0.0
+        if last:
+            step = stamp - last.stamp
+            if not 0 < step < LONGEST_GAP_NS:
+                step, restart = GAP_NS, True
+            self._elapsed += step
+            time = self._elapsed / 1e9
+            if time <= last.time:
+                time = last.time + SHORTEST_TIME_STEP
+            if self._continuous and not restart:
+                position = self._unwrapped(position, last.position)
+        if max(map(abs, acceleration)) >= LARGEST or math.hypot(*acceleration) == math.inf:
+            self._faults.repair("absurd acceleration", "%.200s is left out", acceleration)
+            acceleration = [math.nan] * len(acceleration)
+        self.accepted += 1
+        self._faults.time = time
+        if restart:
+            self._marks = [(time, self.accepted)] * 2
+        elif time > self._marks[1][0] + RATE_WINDOW:
+            self._marks = [self._marks[1], (time, self.accepted)]
+        effort = self._efforts.check(time, position, effort)
+        self._last = Row(stamp, time, position, velocity, effort, acceleration, restart)
+        return self._last
+
+    def _unwrapped(self, position: Floats, last: Floats) -> Floats:
+        unwrapped = list(position)
+        for joint in self._continuous:
+            unwrapped[joint] += math.tau * round((last[joint] - position[joint]) / math.tau)
+        return unwrapped
