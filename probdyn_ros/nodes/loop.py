@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from concurrent.futures import Future
 from typing import Any
 
 from rclpy.impl.implementation_singleton import rclpy_implementation as _rclpy
@@ -25,7 +26,8 @@ class Loop:
     """Runs a node's subscriptions, services, clients and timers, in that order and by order of creation.
 
     Callbacks are plain functions. A subscription in `batched` has no callback run: the node calls `take`
-    after each `wait`, and while it is busy it wakes the loop only every 4 ms.
+    after each `wait`, and while it is busy it wakes the loop only every 4 ms. A service may return a
+    `concurrent.futures.Future`, and is then answered when that is done.
     """
 
     def __init__(self, node: Node) -> None:
@@ -79,9 +81,7 @@ class Loop:
                         subscription.callback(message)
         if ready := self._wait_set.get_ready_entities("service"):
             for service in [s for s in node.services if s.handle.pointer in ready]:
-                request, header = service.handle.service_take_request(service.srv_type.Request)
-                if header is not None:
-                    service.send_response(service.callback(request, service.srv_type.Response()), header)
+                _serve(service)
         if ready := self._wait_set.get_ready_entities("client"):
             for client in [c for c in node.clients if c.handle.pointer in ready]:
                 _complete(client)
@@ -89,6 +89,16 @@ class Loop:
             if timer.is_ready():
                 timer.handle.call_timer()
                 timer.callback()
+
+
+def _serve(service: Any) -> None:
+    request, header = service.handle.service_take_request(service.srv_type.Request)
+    if header is not None:
+        response = service.callback(request, service.srv_type.Response())
+        if isinstance(response, Future):
+            response.add_done_callback(lambda done: service.send_response(done.result(), header))
+        else:
+            service.send_response(response, header)
 
 
 def _complete(client: Any) -> None:

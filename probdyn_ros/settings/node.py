@@ -19,9 +19,16 @@ class NodeSettings(DriverSettings):
         "", "Path of the model file: loaded at the start if it exists, and saved to. Empty: nothing is kept."
     )
     save_period: float = setting(
-        60.0, "Time between saves. 0: save only when `~/save` is called.", "s", 0, 1e6
+        60.0,
+        "Time between saves; the node also saves as it ends. 0: save only when `~/save` is called.",
+        "s",
+        0,
+        1e6,
     )
     learning: bool = setting(True, "Learn from the start. `~/set_learning` changes it while running.")
+    feedforward_rate: float = setting(
+        100.0, "How often `~/feedforward` goes out along a whole trajectory.", "Hz", 1, 1000
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,0 +1,81 @@
+"""The estimator node's entry in `/diagnostics`."""
+
+import time
+
+from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
+
+from probdyn_ros.estimator.estimator import Estimator
+from probdyn_ros.estimator.store import ModelStore
+from probdyn_ros.nodes.intake import Intake
+
+SILENT_AFTER = 2.0  # s
+RECENT = 10.0  # s for which a drop is worth a warning
+LOW_COVERAGE = 0.8
+
+
+class Diagnostics:
+    """Sums up the node's state. The level is WARN if the user should look, and ERROR if saving fails."""
+
+    def __init__(self, name: str, intake: Intake, store: ModelStore | None) -> None:
+        self._name, self._intake, self._store = name, intake, store
+        self._taken = self._accepted = 0
+
+    def status(self, estimator: Estimator | None, obstacle: str) -> DiagnosticStatus:
+        """Return the status. `obstacle` is why the samples cannot be used, if they cannot."""
+        intake, now = self._intake, time.monotonic()
+        values = {"state": "waiting", "received": str(intake.received), "backlog": str(len(intake.backlog))}
+        values["dropped under overload"] = str(intake.dropped)
+        if intake.pairing:
+            values["without a paired effort"] = str(intake.pairing.unpaired)
+        warnings = [obstacle] if obstacle else []
+        if now - intake.heard_at > SILENT_AFTER:
+            warnings.append(f"no joint states on {intake.topic}")
+        if now - intake.dropped_at < RECENT:
+            warnings.append("overloaded: dropping the oldest joint states")
+        if estimator:
+            warnings += self._describe(estimator, values)
+        errors = []
+        if self._store:
+            values.update({"model file": str(self._store.path), "saves": str(self._store.saves)})
+            errors = [f"not saving: {self._store.problem}"] if self._store.problem else []
+        return DiagnosticStatus(
+            level=DiagnosticStatus.ERROR
+            if errors
+            else DiagnosticStatus.WARN
+            if warnings
+            else DiagnosticStatus.OK,
+            name=self._name,
+            message="; ".join(errors + warnings) or values["state"],
+            hardware_id=intake.topic,
+            values=[KeyValue(key=key, value=value) for key, value in values.items()],
+        )
+
+    def _describe(self, estimator: Estimator, values: dict[str, str]) -> list[str]:
+        """Add the estimator's figures to `values`, and return what is wrong."""
+        health, model = estimator.health(), estimator.model
+        payload, joints = model.payload, model.robot.joints
+        values["state"] = health.state
+        values["rate (Hz)"] = f"{health.rate:.1f}"
+        values["accepted"] = str(health.accepted)
+        values["learned (s)"] = f"{model.seconds:.1f}"
+        values["payload (kg)"] = f"{payload.mass:.3f}"
+        values["payload std (kg)"] = f"{payload.mass_std:.3f}"
+        values.update({f"rejected: {cause}": str(count) for cause, count in health.rejected.items()})
+        for figure, row in (
+            ("coverage", health.coverage),
+            ("interval scale", health.interval_scale),
+            ("error", health.error),
+        ):
+            values.update({f"{figure}: {joint}": f"{x:.3f}" for joint, x in zip(joints, row, strict=True)})
+
+        warnings = list(health.hints)
+        if health.dead:
+            warnings.append(f"no usable effort from {', '.join(health.dead)}")
+        low = [j for j, share in zip(joints, health.coverage, strict=True) if share < LOW_COVERAGE]
+        if low and model.knows_motion:
+            warnings.append(f"the 95 % intervals are too narrow for {', '.join(low)}")
+        taken = self._intake.received - len(self._intake.backlog) - self._intake.dropped
+        if taken - self._taken > 20 and health.accepted == self._accepted:
+            warnings.append("every joint state is being rejected")
+        self._taken, self._accepted = taken, health.accepted
+        return warnings
