@@ -4,15 +4,20 @@ import argparse
 import logging
 import os
 import sys
+import tempfile
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from probdyn_ros.base.errors import ProbdynError
+from probdyn_ros.recordings.bag_recording import is_bag
 from probdyn_ros.recordings.reading import open_recording
 from probdyn_ros.recordings.recording import Recording
 from probdyn_ros.settings.config_file import read_parameters, read_settings
 from probdyn_ros.settings.estimator import Settings
+
+LOG_PERIOD = 10.0  # s between lines of progress
 
 log = logging.getLogger(__name__)
 
@@ -66,30 +71,53 @@ def recording_from(path: str, arguments: argparse.Namespace) -> Recording:
 
 
 def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str | None] = ()) -> None:
-    """Refuse, before any long work, an output that cannot be written or would replace an input."""
-    taken = [Path(name).resolve() for name in inputs if name]
+    """Refuse, before any long work, an output that cannot be written or would replace an input or a bag."""
+    taken = {os.path.realpath(name) for name in inputs if name}
     for name in outputs:
         if name is None:
             continue
         if os.path.isdir(name) or not os.path.basename(name):
             raise ProbdynError(f"the output {name!r} is not a file name: name a file to write")
-        if os.path.exists(name) and not os.path.isfile(name):
+        exists, target = os.path.exists(name), os.path.realpath(name)
+        if exists and not os.path.isfile(name):
             continue  # a device or a pipe
-        target = Path(name).resolve()
-        if target in taken or (target.parent in taken and os.path.exists(target)):
+        if target in taken:
             raise ProbdynError(f"{name} is already an input or output of this command: choose another name")
-        if not os.path.isdir(target.parent):
-            raise ProbdynError(f"cannot write {name}: the folder {target.parent} does not exist; create it")
-        if not os.access(target.parent, os.W_OK | os.X_OK):
-            raise ProbdynError(f"cannot write {name}: its folder is read-only; choose a writable one")
-        taken.append(target)
+        if exists and (is_bag(Path(target)) or not os.access(name, os.W_OK)):
+            raise ProbdynError(f"{name} is read-only or part of a bag: choose another name")
+        try:
+            tempfile.TemporaryFile(dir=os.path.dirname(target)).close()
+        except OSError as error:
+            raise ProbdynError(f"cannot write {name}: {error.strerror}; choose a writable folder") from error
+        taken.add(target)
+
+
+def check_model_output(name: str | None) -> None:
+    """Refuse to save a model over a recording, as `--out *.csv` would with its own name left out."""
+    if name and name.lower().endswith((".csv", ".csv.gz")) and os.path.isfile(name):
+        raise ProbdynError(f"saving the model would overwrite the recording {name}: name a .npz file")
+
+
+def conclude(text: str, outputs: Iterable[str | None]) -> None:
+    """Print a command's closing words and what it wrote; on stderr, if an output is a device like stdout."""
+    written = [name for name in outputs if name]
+    file = sys.stdout if all(map(os.path.isfile, written)) else sys.stderr
+    print(text.rstrip(), *(f"wrote {name}" for name in written), sep="\n", file=file)
 
 
 @contextmanager
 def progress_bar(label: str) -> Iterator[Callable[[float], None]]:
-    """Yield a callable that takes the fraction done. A terminal shows it once the work has taken 1 s."""
+    """Yield a callable that takes the fraction done: a bar in a terminal, else a line now and then."""
     if not sys.stderr.isatty():
-        yield lambda fraction: None
+        due = time.monotonic() + LOG_PERIOD
+
+        def tell(fraction: float) -> None:
+            nonlocal due
+            if time.monotonic() > due:
+                due = time.monotonic() + LOG_PERIOD
+                print(f"{label} {fraction:.0%}", file=sys.stderr)
+
+        yield tell
         return
     from tqdm import tqdm
 

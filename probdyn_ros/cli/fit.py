@@ -4,17 +4,30 @@ import argparse
 
 from probdyn_ros.cli import common
 from probdyn_ros.dynamics.urdf import read_urdf
-from probdyn_ros.recordings import runs
-from probdyn_ros.recordings.reading import open_recording
+from probdyn_ros.recordings.joints import robot_for
+from probdyn_ros.recordings.runs import fit
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("recordings", nargs="+")
+    """Declare the flags."""
+    parser.add_argument(
+        "recordings", nargs="+", metavar="recording", help="CSV files or ROS bags of one unchanged arm"
+    )
     common.add_urdf(parser)
     common.add_config(parser)
-    parser.add_argument("--out", required=True)
+    common.add_topic(parser)
+    parser.add_argument("--out", metavar="MODEL", required=True, help="where to save the model")
 
 
 def run(arguments: argparse.Namespace) -> None:
-    recordings = [open_recording(path) for path in arguments.recordings]
-    runs.fit(recordings, read_urdf(arguments.urdf), common.settings_from(arguments)).save(arguments.out)
+    """Save the batch posterior, and print how well it explains the recordings."""
+    common.check_outputs([arguments.out], [*arguments.recordings, arguments.urdf, arguments.config])
+    common.check_model_output(arguments.out)
+    settings = common.settings_from(arguments)
+    recordings = [common.recording_from(path, arguments) for path in arguments.recordings]
+    robot = robot_for(recordings[0], read_urdf(arguments.urdf), settings)
+    with common.progress_bar("fitting") as progress:
+        model, summary = fit(recordings, robot, settings, progress)
+    model.save(arguments.out)
+    heading = f"{model.seconds:.1f} s learned; on {summary.samples} samples of the same data"
+    common.conclude(f"{heading}\n{summary}", [arguments.out])

@@ -4,15 +4,28 @@ import argparse
 
 from probdyn_ros.cli import common
 from probdyn_ros.estimator.model import Model
-from probdyn_ros.recordings import runs
-from probdyn_ros.recordings.reading import open_recording
+from probdyn_ros.recordings.runs import predict
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("motion")
+    """Declare the flags."""
+    parser.add_argument("motion", help="a CSV file or a ROS bag; any efforts in it only judge the prediction")
     common.add_model(parser)
-    parser.add_argument("--out", required=True)
+    common.add_config(parser)
+    common.add_topic(parser)
+    parser.add_argument("--out", metavar="CSV", required=True, help="where to write the prediction")
+    parser.add_argument(
+        "--draws", metavar="N", type=int, default=0, help="add N torques drawn from the belief"
+    )
+    parser.add_argument("--seed", type=int, default=0, help="the seed of the draws (default: 0)")
 
 
 def run(arguments: argparse.Namespace) -> None:
-    runs.predict(open_recording(arguments.motion), Model.load(arguments.model), arguments.out)
+    """Write the torque along the motion, and print its error if the efforts are there."""
+    common.check_outputs([arguments.out], [arguments.motion, arguments.model, arguments.config])
+    motion = common.recording_from(arguments.motion, arguments)
+    model = Model.load(arguments.model)
+    model = model.with_settings(common.settings_from(arguments, model.settings))
+    with common.progress_bar("predicting") as progress:
+        summary = predict(motion, model, arguments.out, arguments.draws, arguments.seed, progress)
+    common.conclude(f"{summary.samples} samples predicted\n{summary}", [arguments.out])

@@ -6,24 +6,36 @@ from probdyn_ros.cli import common
 from probdyn_ros.dynamics.urdf import read_urdf
 from probdyn_ros.estimator.estimator import Estimator
 from probdyn_ros.estimator.model import Model
-from probdyn_ros.recordings import runs
-from probdyn_ros.recordings.reading import open_recording
+from probdyn_ros.recordings.joints import robot_for
+from probdyn_ros.recordings.runs import replay
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("recording")
+    """Declare the flags."""
+    parser.add_argument("recording", help="a CSV file or a ROS bag")
     common.add_urdf_or_model(parser)
     common.add_config(parser)
-    parser.add_argument("--save")
-    parser.add_argument("--out")
+    common.add_topic(parser)
+    parser.add_argument("--save", metavar="MODEL", help="where to save the model; may be --model itself")
+    parser.add_argument("--out", metavar="CSV", help="where to write each sample's prediction")
 
 
 def run(arguments: argparse.Namespace) -> None:
-    recording = open_recording(arguments.recording)
+    """Learn online from the recording, and print how well each sample was predicted."""
+    inputs = [arguments.recording, arguments.urdf, arguments.config]
+    common.check_outputs([arguments.save, arguments.out], inputs)
+    common.check_outputs([arguments.out], [arguments.model])
+    common.check_model_output(arguments.save)
+    recording = common.recording_from(arguments.recording, arguments)
     if arguments.model:
-        estimator = Estimator.from_model(Model.load(arguments.model))
+        model = Model.load(arguments.model)
+        estimator = Estimator.from_model(model, settings=common.settings_from(arguments, model.settings))
     else:
-        estimator = runs.estimator_for(recording, read_urdf(arguments.urdf), common.settings_from(arguments))
-    model = runs.replay(recording, estimator, arguments.out)
+        settings = common.settings_from(arguments)
+        estimator = Estimator(robot_for(recording, read_urdf(arguments.urdf), settings), settings)
+    with common.progress_bar("replaying") as progress:
+        summary = replay(recording, estimator, arguments.out, progress)
     if arguments.save:
-        model.save(arguments.save)
+        estimator.model.save(arguments.save)
+    heading = f"{summary.samples} samples, each predicted before it was learned"
+    common.conclude(f"{heading}\n{summary}", [arguments.save, arguments.out])

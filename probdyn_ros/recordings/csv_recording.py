@@ -39,6 +39,8 @@ class CsvRecording(Recording):
                 raise ProbdynError(
                     f"{path} lacks the column {column!r}: add it, or remove that joint's others"
                 )
+            if "effort" not in fields and not self.topic:
+                self.without_effort += (joint,)
         chosen = [name for name in (self.topic, self.effort_topic) if name is not None]
         self._parsers = [RowParser(self._sheet, name, topics[name], time) for name in chosen]
         self._used = [time, *(column for parser in self._parsers for column in parser.columns)]

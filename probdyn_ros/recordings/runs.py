@@ -1,43 +1,122 @@
-"""`replay`, `fit` and `predict` as library calls."""
+"""`replay`, `fit` and `predict` as library calls. Their memory does not grow with a recording's length."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 
+from probdyn_ros.base.errors import ProbdynError
+from probdyn_ros.base.files import PathLike
+from probdyn_ros.dynamics.robot import Robot
 from probdyn_ros.estimator import batch
+from probdyn_ros.estimator.estimates import Estimates
 from probdyn_ros.estimator.estimator import Estimator
+from probdyn_ros.estimator.model import Model
+from probdyn_ros.inference.gaussian import Seed
+from probdyn_ros.recordings.joints import check_joints
+from probdyn_ros.recordings.recording import Progress, Recording
+from probdyn_ros.recordings.summary import SpotCheck, Summary
 from probdyn_ros.recordings.writing import seconds_text, table_writer
-from probdyn_ros.signals.stream import first_samples
+from probdyn_ros.settings.estimator import Settings
+from probdyn_ros.signals.sample import Sample
+
+MAX_DRAWS = 1000
 
 
-def estimator_for(recording, urdf, settings):
-    return Estimator.for_samples(urdf, settings, first_samples(recording.samples()))
+def replay(
+    recording: Recording, estimator: Estimator, out: PathLike | None = None, progress: Progress | None = None
+) -> Summary:
+    """Feed a recording to an estimator as the node would. Afterwards `estimator.model` has learned it.
+
+    `out` gets `time`, each joint's `mean`, `std` and `external`, and `contact`. Like them, the summary
+    judges each sample by a prediction made before it was learned.
+    """
+    check_joints(recording, estimator.robot, estimator.settings, efforts=True)
+    summary, dropped_before = Summary(estimator.robot.joints), estimator.guard.dropped.copy()
+    with _estimates_writer(out, summary.joints, external=True) as write:
+        for estimates in estimator.run(recording.samples(progress)):
+            summary.add(estimates)
+            write(estimates)
+        estimator.guard.check_effort()
+    summary.dropped = estimator.guard.dropped - dropped_before
+    summary.hints += estimator.health().hints
+    if estimator.learning and not estimator.model.seconds:
+        summary.hints.append("there was too little data to learn from: record a few seconds of motion")
+    return summary
 
 
-def write_estimates(path, joints: Sequence[str], blocks: Iterable, external: bool) -> None:
-    fields = ("mean", "std", "external") if external else ("mean", "std")
+def fit(
+    recordings: Sequence[Recording],
+    robot: Robot,
+    settings: Settings | None = None,
+    progress: Progress | None = None,
+) -> tuple[Model, Summary]:
+    """Return the batch posterior, and how it explains a few hundred samples spread over the recordings."""
+    settings = settings or Settings()
+    for recording in recordings:
+        check_joints(recording, robot, settings, efforts=True)
+
+    def stream(index: int) -> Iterator[Sample]:
+        if not progress:
+            return recordings[index].samples()
+        return recordings[index].samples(lambda fraction: progress((index + fraction) / len(recordings)))
+
+    summary, check = Summary(robot.joints), SpotCheck()
+    streams = map(stream, range(len(recordings)))
+    model = batch.fit(
+        streams, robot, settings, counts=summary.dropped, hints=summary.hints, watch=check.watch
+    )
+    check.judge(model, summary)
+    return model, summary
+
+
+def predict(
+    motion: Recording,
+    model: Model,
+    out: PathLike | None = None,
+    draws: int = 0,
+    seed: Seed = 0,
+    progress: Progress | None = None,
+) -> Summary:
+    """Predict the torque along a motion without learning. Any efforts in it serve only the summary.
+
+    `out` gets `time` and each joint's `mean` and `std`, then its `draw1`, `draw2` and so on.
+    """
+    if not 0 <= draws <= MAX_DRAWS:
+        raise ProbdynError(f"{draws} draws are outside the limit: ask for 0 to {MAX_DRAWS}")
+    if isinstance(seed, int) and seed < 0:
+        raise ProbdynError(f"the seed {seed} is negative: give 0 or more")
+    check_joints(motion, model.robot, model.settings)
+    summary = Summary(model.robot.joints)
+    with _estimates_writer(out, summary.joints, draws=draws) as write:
+        for estimates in batch.predict(model, motion.samples(progress), draws, seed, counts=summary.dropped):
+            summary.add(estimates)
+            write(estimates)
+        if not summary.samples:
+            causes = ", ".join(summary.dropped) or "it is too short"
+            raise ProbdynError(
+                f"{motion.path} has no usable sample ({causes}): give rising times and each joint's position"
+            )
+    return summary
+
+
+@contextmanager
+def _estimates_writer(
+    path: PathLike | None, joints: Sequence[str], external: bool = False, draws: int = 0
+) -> Iterator[Callable[[Estimates], None]]:
+    if path is None:
+        yield lambda estimates: None
+        return
+    fields = ["mean", "std", *(f"draw{number + 1}" for number in range(draws)), *["external"] * external]
     names = ["time", *(f"{joint}.{field}" for field in fields for joint in joints), *["contact"] * external]
-    with table_writer(path, names) as write:
-        for block in blocks:
-            values = [block.torque.mean, block.torque.std]
+    with table_writer(path, names) as write_rows:
+
+        def write(estimates: Estimates) -> None:
+            columns = [estimates.torque.mean, estimates.torque.std]
+            if estimates.draws is not None:
+                columns += list(estimates.draws)
             if external:
-                values += [block.external, block.contact]
-            write([seconds_text(stamp) for stamp in block.stamp.tolist()], np.column_stack(values))
+                columns += [estimates.external, estimates.contact]
+            write_rows(list(map(seconds_text, estimates.stamp.tolist())), np.column_stack(columns))
 
-
-def replay(recording, estimator, out=None, progress=None):
-    blocks = estimator.run(recording.samples(progress))
-    if out:
-        write_estimates(out, estimator.robot.joints, blocks, external=True)
-    for _ in blocks:
-        pass
-    return estimator.snapshot()
-
-
-def fit(recordings, urdf, settings):
-    robot = estimator_for(recordings[0], urdf, settings).robot
-    return batch.fit([recording.samples() for recording in recordings], robot, settings)
-
-
-def predict(recording, model, out, progress=None):
-    write_estimates(out, model.robot.joints, batch.predict(model, recording.samples(progress)), False)
+        yield write

@@ -1,0 +1,60 @@
+"""Matching a recording to an arm, so that a mismatch is found before any long work."""
+
+import logging
+
+from probdyn_ros.base.errors import ProbdynError
+from probdyn_ros.dynamics.robot import Robot
+from probdyn_ros.dynamics.urdf import Description
+from probdyn_ros.recordings.recording import Recording
+from probdyn_ros.settings.estimator import Settings
+from probdyn_ros.signals.joints import choose_joints, first_samples
+
+log = logging.getLogger(__name__)
+
+
+def robot_for(recording: Recording, urdf: str, settings: Settings | None = None) -> Robot:
+    """Return the arm of a URDF's text, with the joints that the settings name or else the recording has."""
+    settings, description = settings or Settings(), Description(urdf)
+    if settings.joints:
+        return Robot(urdf, settings.joints, settings.gravity)
+    joints = choose_joints(description.independent, first_samples(recording.samples()), settings)
+    unrecorded = set(description.independent) - set(joints)
+    carriers = {description.carrier(description.joints[joint].parent, unrecorded) for joint in joints}
+    if held := sorted(filter(None, carriers)):
+        log.warning(
+            "%s lacks %s, which the other joints ride on, so it is taken to stay at zero: "
+            "record it, or name the joints to learn with the setting 'joints'",
+            recording.path,
+            " and ".join(map(repr, held)),
+        )
+    return Robot(urdf, joints, settings.gravity)
+
+
+def check_joints(recording: Recording, robot: Robot, settings: Settings, efforts: bool = False) -> None:
+    """Raise unless the recording has each of the robot's joints and, if asked, some effort to learn from.
+
+    It reads only as far as it must, which for a sound recording is the first sample.
+    """
+    for name in recording.without_effort if efforts else ():
+        if settings.urdf_name(name) in robot.joints:
+            raise ProbdynError(
+                f"{recording.path} lacks the column '{name}.effort': learning needs each joint's effort, "
+                "so add it, or leave the joint out with the setting 'joints'"
+            )
+    seen: dict[str, str] = {}
+    measured = not efforts
+    for sample in recording.samples():
+        seen.update((name, settings.urdf_name(name)) for name in sample.names if name not in seen)
+        pairs = zip(sample.names, sample.effort, strict=False)
+        measured = measured or any(abs(effort) > 0 and seen[name] in robot.joints for name, effort in pairs)
+        if measured and set(seen.values()).issuperset(robot.joints):
+            return
+    if missing := [joint for joint in robot.joints if joint not in seen.values()]:
+        raise ProbdynError(
+            f"{recording.path} lacks the joints {missing} and has {list(seen)}: add their positions, or "
+            "rename them with the setting 'joint_map' in --config, such as ['recorded_*=urdf_*']"
+        )
+    raise ProbdynError(
+        f"every effort in {recording.path} is zero, NaN or missing, so there is nothing to learn from: "
+        "make the driver report torque or current, or give the topic that carries it with --effort-topic"
+    )

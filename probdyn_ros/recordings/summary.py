@@ -1,0 +1,112 @@
+"""How well a run explained the efforts, joint by joint."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from probdyn_ros.base.arrays import Array
+from probdyn_ros.estimator.estimates import Estimates
+from probdyn_ros.estimator.model import Model
+from probdyn_ros.estimator.observations import Observation
+from probdyn_ros.inference.gaussian import Prediction
+
+Z_95 = 1.96
+
+
+class Summary:
+    """Running sums over a recording. The figures have shape (n,), and are NaN for a joint without efforts.
+
+    `samples` have been added, `contacts` of them flagged as touched. `dropped` counts the samples that were
+    of no use, by cause, and `hints` names likely mistakes in the settings. `str()` gives it all as a table.
+    """
+
+    def __init__(self, joints: Sequence[str]) -> None:
+        self.joints = tuple(joints)
+        self.samples = self.contacts = 0
+        self.dropped: Counter[str] = Counter()
+        self.hints: list[str] = []
+        self._sums = np.zeros((5, len(self.joints)))
+
+    def add(self, estimates: Estimates) -> None:
+        """Count a block of samples."""
+        self.contacts += int(estimates.contact.sum())
+        self.compare(estimates.effort, estimates.torque, estimates.urdf_torque)
+
+    def compare(self, effort: Array, torque: Prediction, urdf_torque: Array) -> None:
+        """Count efforts (N, n), NaN where there is none, against the model's and the URDF's torque."""
+        self.samples += len(effort)
+        measured, error, std = ~np.isnan(effort), effort - torque.mean, torque.std
+        terms = [measured, error**2, (effort - urdf_torque) ** 2, std**2, np.abs(error) <= Z_95 * std]
+        self._sums += np.sum(terms, axis=1, where=measured)
+
+    @property
+    def error(self) -> Array:
+        """The RMS of the raw effort minus the predicted mean, in N·m."""
+        return np.sqrt(self._means[0])
+
+    @property
+    def urdf_error(self) -> Array:
+        """The RMS of the raw effort minus the URDF's rigid-body torque, in N·m."""
+        return np.sqrt(self._means[1])
+
+    @property
+    def std(self) -> Array:
+        """The RMS of the predicted std, in N·m."""
+        return np.sqrt(self._means[2])
+
+    @property
+    def coverage(self) -> Array:
+        """The share of efforts inside the 95 % interval."""
+        return self._means[3]
+
+    @property
+    def _means(self) -> Array:
+        return self._sums[1:] / np.where(self._sums[0] > 0, self._sums[0], np.nan)
+
+    def __str__(self) -> str:
+        lines = self._table() if self._sums[0].any() else []
+        if self.contacts:
+            lines.append(f"contact flagged in {self.contacts} samples")
+        lines += [f"dropped {count}: {cause}" for cause, count in self.dropped.most_common()]
+        return "\n".join([*lines, *(f"hint: {hint}" for hint in self.hints)])
+
+    def _table(self) -> list[str]:
+        names = [joint if joint.isprintable() else repr(joint) for joint in self.joints]
+        width = max(map(len, ["joint", *names]))
+        lines = [f"{'joint':{width}}  URDF error      error        std  95 % coverage"]
+        for name, *torques, coverage in zip(
+            names, self.urdf_error, self.error, self.std, self.coverage, strict=True
+        ):
+            figures = "".join(f" {torque:#10.3g}" for torque in torques) + f" {coverage:14.1%}"
+            missing = " no usable effort: check the driver"
+            lines.append(f"{name:{width}} {missing if np.isnan(coverage) else figures}")
+        return [*lines, "errors and std are RMS, in N·m (N for a prismatic joint)"]
+
+
+class SpotCheck:
+    """Keeps a bounded, evenly spread choice of raw samples, to judge a fit without a second reading."""
+
+    MOST = 512
+
+    def __init__(self) -> None:
+        self._kept: list[tuple[Array, Array]] = []
+        self._seen, self._stride = 0, 1
+
+    def watch(self, observations: Iterable[Observation]) -> None:
+        """Consider the samples behind rows that are being learned."""
+        for observation in observations:
+            if self._seen % self._stride == 0:
+                self._kept.append((observation.unfiltered, observation.velocity.copy()))
+            self._seen += 1
+            if len(self._kept) == self.MOST:
+                self._kept, self._stride = self._kept[::2], 2 * self._stride
+
+    def judge(self, model: Model, summary: Summary) -> None:
+        """Add the kept samples to `summary`, as `model` predicts them."""
+        for start in range(0, len(self._kept), 32):
+            table, velocity = map(np.array, zip(*self._kept[start : start + 32], strict=True))
+            rows, effort = table[..., :-1], table[..., -1]
+            urdf_torque = rows @ model.regressor.urdf_parameters
+            torque = model.predict_rows(rows, model.friction_band(velocity, urdf_torque))
+            summary.compare(effort, torque, urdf_torque)
