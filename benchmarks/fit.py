@@ -3,7 +3,8 @@
     python -m venv ../figaroh && ../figaroh/bin/pip install figaroh==1.0.2
     python benchmarks/fit.py --figaroh-python ../figaroh/bin/python
 
-Each process runs on one core with one BLAS thread. They take turns, and the table gives the medians.
+Each process runs on one core with one BLAS thread. They take turns, after a round that warms the caches
+and compiles the bytecode, and the table gives the medians.
 """
 
 import argparse
@@ -22,10 +23,9 @@ PANDA = HERE.parents[1] / "shared" / "recordings" / "panda"
 
 def measure(command):
     """Run a command, and return its wall time (s), CPU time (s) and peak resident memory (MB)."""
-    environment = {**os.environ, "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
     with tempfile.TemporaryFile("w+") as output:
         start = time.perf_counter()
-        process = subprocess.Popen(command, stdout=output, stderr=output, env=environment)
+        process = subprocess.Popen(command, stdout=output, stderr=output)
         _, status, usage = os.wait4(process.pid, 0)
         wall = time.perf_counter() - start
         process.returncode = os.waitstatus_to_exitcode(status)
@@ -58,6 +58,8 @@ def main():
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
 
     with tempfile.TemporaryDirectory() as name:
+        os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", PYTHONPYCACHEPREFIX=name)
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
         long, model, table = (Path(name) / file for file in ("long.csv.gz", "model.npz", "torque.csv"))
         write_repeated(options.recording, long, 10)
         outputs = {"fit": ["--out", model]}
@@ -73,8 +75,8 @@ def main():
             commands["FIGAROH, every sample"] = [*figaroh, "1", model]
             commands["FIGAROH, decimated by 10"] = [*figaroh, "10", model]
         rounds = [
-            {label: measure(words) for label, words in commands.items()} for _ in range(options.repeats)
-        ]
+            {label: measure(words) for label, words in commands.items()} for _ in range(1 + options.repeats)
+        ][1:]
 
     results = {
         label: [statistics.median(values) for values in zip(*(run[label] for run in rounds), strict=True)]

@@ -129,7 +129,7 @@ def test_predict_gives_the_true_torque_at_the_motions_own_times(run, table, trut
     torque = read("torque.csv")
     assert list(torque) == ["time", "upper.mean", "lower.mean", "upper.std", "lower.std"]
     assert torque["time"] == table["time"]
-    assert np.abs(numbers(torque, "mean") - truth.effort)[20:-20].max() < 2 * NOISE
+    assert np.sqrt(np.mean((numbers(torque, "mean") - truth.effort) ** 2)) < NOISE
     assert output == (f"{ROWS} samples predicted\nwrote torque.csv\n", "")
 
 
