@@ -23,7 +23,7 @@ def middle_pose(robot: Robot) -> Array:
 
 
 def probe_states(robot: Robot, count: int) -> tuple[Array, Array, Array]:
-    """Return positions, velocities and accelerations (count, n) all over the workspace, the same each time."""
+    """Return fixed positions, velocities and accelerations (count, n), all over the workspace."""
     random, unit, middle = np.random.default_rng(0), joint_unit(robot), middle_pose(robot)
     shape = (count, len(unit))
     lower, upper = np.clip([robot.lower, robot.upper], middle - np.pi * unit, middle + np.pi * unit)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from probdyn_ros.analysis.bodies import apparent_body_matrix, probe_states
+from probdyn_ros.analysis.bodies import apparent_body_matrix, body_matrix, probe_states
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.dynamics.physical import PossibleSet
 from probdyn_ros.dynamics.regressor import Regressor
@@ -47,6 +47,8 @@ def physical_model(model: Model) -> PhysicalModel:
     size, slices = len(robot.parameters), regressor.slices
     learned = model.posterior.mean.copy()
     learned[slices.get("delay", slice(0))] = 0  # the sensor's, not the arm's
+    # Older data was taken with another load, so the payload must join its link before any data is refitted.
+    learned[slices["links"]], learned[slices["payload"]] = body_matrix(regressor) @ learned, 0
     embed, reduce = _maps(regressor, model.noise_std)
 
     # Three things pull on the result: the data, the learned gravity where there was no data, and the prior.
