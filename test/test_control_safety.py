@@ -180,8 +180,9 @@ def test_a_shove_trips_and_the_arm_is_held(settings, reason):
 @pytest.mark.parametrize("change", ["urdf", "feedforward", "both", "mode"])
 def test_a_change_of_model_is_a_ramp_even_without_the_slew_limit(law, change):
     loop = Loop(law=law, max_effort_rate=1e9).start(learned=LOADED if change == "mode" else None)
+    loop.controller.follow(Trajectory(JOINTS, [0, 9], [POSE, POSE + np.array([0.02, 0, 0, 0])]))
     loop.frozen, loop.position = True, POSE + 0.005
-    loop.run(0.1)
+    loop.run(0.5)
     before = loop.command
     if change in ("urdf", "both"):
         loop.controller.set_model(LOADED)
@@ -209,15 +210,18 @@ def test_the_departure_from_the_urdf_is_capped_whatever_the_estimator_says():
     ).all()
 
 
-def test_a_hand_that_the_estimator_takes_for_a_load_does_not_become_torque():
+@pytest.mark.parametrize("flagged", [True, False])
+def test_a_hand_that_the_estimator_takes_for_a_load_does_not_become_torque(flagged):
     loop = Loop().start()
-    loop.run(0.1)
-    loop.controller.contact = True
-    loop.push = -Robot(arm_urdf(load=1.0, scale=0)).gravity_torque(POSE)
-    loop.learn(LOADED)
-    loop.run(1.0)
+    if flagged:
+        loop.controller.follow(swing(by=SWING / 4, seconds=3))
+    loop.run(0.7)
+    loop.controller.contact = flagged
+    loop.push = -Robot(arm_urdf(load=0.3, scale=0)).gravity_torque(POSE)
+    loop.learn(arm_urdf(load=0.3))
+    assert np.abs(loop.run(1.0)[-1]).max() > 1e-2
     loop.push = 0.0
-    assert np.abs(loop.run(1.0)[-1]).max() < 1e-4
+    assert np.abs(loop.run(1.0)[-1]).max() < 1e-3 and loop.controller.fault is None
 
 
 def test_a_learned_urdf_of_another_arm_is_refused():

@@ -19,6 +19,8 @@ from probdyn_ros.dynamics.robot import Robot
 from probdyn_ros.settings.controller import FEEDFORWARDS, ControllerSettings
 
 OVERSPEED = 1.2
+STANDSTILL = 1e-3  # rad/s
+SETTLING_TIME = 0.1  # s
 LONGEST_WAIT = 60.0  # s before a trajectory starts
 
 
@@ -44,6 +46,7 @@ class Controller:
         self.fault: str | None = None
         self.refusal: str | None = None
         self._time = 0.0  # s; runs on through gaps and resets of the stamps
+        self._stirred_at = 0.0  # when the setpoint last moved, or the user asked for another model
         self._command: Array | None = None
         self._released = True
         self._next: tuple[Trajectory, int | None] | None = None
@@ -79,6 +82,7 @@ class Controller:
             self._model.advance(self.feedforward, math.inf)
             self._command = None
         self.enabled, self._released, self.refusal = True, False, None
+        self._start_afresh()
         self._hold_here()
 
     def disable(self) -> None:
@@ -91,7 +95,7 @@ class Controller:
         if self.fault and self.blind:
             raise ProbdynError("the joint states are still stale: bring them back first")
         if self.fault:
-            self._remainder.forget()
+            self._start_afresh()
         self.fault = self.refusal = None
 
     def set_feedforward(self, name: str) -> None:
@@ -99,11 +103,11 @@ class Controller:
         if name not in FEEDFORWARDS:
             raise unknown_name("feedforward", name, FEEDFORWARDS)
         if name != self.feedforward:
-            self._remainder.forget()
+            self._start_afresh()
         self.feedforward = name
 
     def set_model(self, urdf: str) -> None:
-        """Blend over to a learned URDF, once there is no contact and no fault. Any thread may call this."""
+        """Blend over to a learned URDF, while the arm moves with no contact or fault. Any thread may call."""
         self._model.learn(urdf)
 
     def follow(self, trajectory: Trajectory, start: int | None = None, checked: bool = False) -> None:
@@ -199,6 +203,10 @@ class Controller:
         self._feedback = Feedback(self.robot, self.settings, period)
         self.period, self.gains = period, self._feedback.gains
 
+    def _start_afresh(self) -> None:
+        self._remainder.forget()
+        self._stirred_at = self._time
+
     def _needs_answers(self) -> bool:
         return self.enabled and not self.fault and self.feedforward == "learned"
 
@@ -264,11 +272,15 @@ class Controller:
     def _torque(self, seconds: float) -> Array:
         """Return the control law's torque, with the model moved on by `seconds` if it may be."""
         learned = self.feedforward == "learned"
-        contact = learned and self.contact
-        if not (contact or self.fault):
-            self._model.advance(self.feedforward, seconds)
-        self._remainder.advance(self._time, seconds, learned and not self.fault, contact)
         arm, goal = self.arm, self.setpoint
+        if np.abs(goal.velocity).max() > STANDSTILL:
+            self._stirred_at = self._time
+        # On a resting arm a hand looks just like a load, also to an estimator that has flagged nothing.
+        resting = self._time - self._stirred_at > self.settings.model_ramp + SETTLING_TIME
+        frozen = learned and (self.contact or resting)
+        if not (frozen or self.fault):
+            self._model.advance(self.feedforward, seconds)
+        self._remainder.advance(self._time, seconds, learned and not self.fault, frozen, self.contact)
         state, inertia = goal, None
         if self.settings.law == "computed_torque":
             state = State(arm.position, clip(arm.velocity, 2 * self.limits.speed), goal.acceleration)

@@ -83,10 +83,10 @@ class Remainder:
         """Return for how long an answer has been needed and missing; negative if none is yet."""
         return -np.inf if self._silent_since is None else time - self._silent_since
 
-    def advance(self, time: float, seconds: float, trusted: bool, contact: bool) -> None:
+    def advance(self, time: float, seconds: float, trusted: bool, frozen: bool, contact: bool) -> None:
         """Move towards the answer for this time, or towards nothing if not `trusted`.
 
-        In a contact the torque stays as it is, and nothing counts as unsure.
+        While `frozen` the torque stays as it is, and in a `contact` nothing counts as unsure.
         """
         for exchange in self._exchanges:
             if exchange.due > time + INTERVAL / 2:
@@ -99,7 +99,7 @@ class Remainder:
         current = self._current if trusted else None
         unsure = current.unsure if current is not None and not contact else 0.0
         self.unsure += min(max(unsure - self.unsure, -seconds / RELAX_TIME), seconds / self._ramp)
-        if contact:
+        if frozen:
             return
         goal = np.zeros_like(self.torque)
         if current is not None and current.effort is not None:
