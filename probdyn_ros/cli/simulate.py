@@ -1,0 +1,58 @@
+"""`probdyn simulate`."""
+
+import argparse
+
+from probdyn_ros.cli import common
+from probdyn_ros.dynamics.urdf import Description, read_urdf
+from probdyn_ros.recordings.motion import read_motion
+from probdyn_ros.recordings.reading import open_recording
+from probdyn_ros.recordings.writing import write_motion
+from probdyn_ros.settings.simulation import SimulationSettings
+from probdyn_ros.signals.joints import choose_joints, first_samples
+from probdyn_ros.simulation.arm import SimulatedArm
+from probdyn_ros.simulation.tracking import track
+
+FLAGS = (
+    "rate",
+    "seed",
+    "inertia_error",
+    "friction",
+    "damping",
+    "load_mass",
+    "position_noise",
+    "velocity_noise",
+    "effort_noise",
+)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("motion", metavar="MOTION", help="the motion to track, such as one from `excite`")
+    common.add_urdf(parser)
+    parser.add_argument("--out", required=True, metavar="CSV", help="the recording to write")
+    common.add_config(parser)
+    common.add_topic(parser, efforts=False)
+    group = parser.add_argument_group("the simulated arm", "Shares are of each joint's effort limit.")
+    for item in SimulationSettings.declarations():
+        if item.name in FLAGS:
+            text = f"{item.description} Default: {item.default:g} {item.unit}".rstrip()
+            flag = "--" + item.name.replace("_", "-")
+            group.add_argument(flag, type=item.kind, default=item.default, metavar="X", help=text)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    common.check_outputs([arguments.out], [arguments.motion, arguments.urdf, arguments.config])
+    settings = common.settings_from(arguments)
+    urdf = read_urdf(arguments.urdf)
+    first = first_samples(open_recording(arguments.motion, arguments.topic).samples())
+    simulation = SimulationSettings(
+        joints=tuple(choose_joints(Description(urdf).independent, first, settings)),
+        gravity=settings.gravity,
+        tool_link=settings.tool_link,
+        **{name: getattr(arguments, name) for name in FLAGS},
+    )
+    arm = SimulatedArm(urdf, simulation)
+    motion = read_motion(arguments.motion, arm.robot, settings, arguments.topic)
+    with common.progress_bar("simulating") as progress:
+        recording = track(arm, motion, progress=progress)
+    write_motion(arguments.out, recording)
+    print(f"wrote {len(recording.time)} rows, {recording.time[-1]:.1f} s, to {arguments.out}")

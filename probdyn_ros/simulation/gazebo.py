@@ -1,0 +1,153 @@
+"""An arm in Gazebo Harmonic, whose server runs in this process and steps only when asked."""
+
+import ctypes
+import importlib
+import os
+import signal
+import tempfile
+import threading
+import uuid
+import xml.etree.ElementTree as ET
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+import pinocchio as pin
+
+from probdyn_ros.base.errors import ProbdynError
+from probdyn_ros.base.files import atomic_write
+from probdyn_ros.settings.simulation import SimulationSettings
+from probdyn_ros.simulation import world
+from probdyn_ros.simulation.plant import Plant
+
+LONGEST_STEP = 0.001  # s
+
+
+class GazeboArm(Plant):
+    """Gazebo's dynamics for the true arm. Gazebo cannot read a torque back, so `effort` is the one applied.
+
+    A `visible` arm can be watched with `gz sim -g`, in the `GZ_PARTITION` of this process.
+    """
+
+    def __init__(self, urdf: str, settings: SimulationSettings | None = None, visible: bool = False) -> None:
+        super().__init__(urdf, settings or SimulationSettings(), LONGEST_STEP)
+        # Two simulations in one partition would drop each other's loads.
+        os.environ.setdefault("GZ_PARTITION", f"probdyn_{uuid.uuid4().hex}")
+        self._sim, self._math = _gazebo("gz.sim8"), _gazebo("gz.math7")
+        _gazebo("gz.common5").set_verbosity(1)
+        self._start = self.position
+        self._joints: list[Any] = []
+        self._load: Any = None
+        self._attached = True
+        self._placed = False
+        with tempfile.TemporaryDirectory(prefix="probdyn_") as folder, _own_signals():
+            self._fixture = self._sim.TestFixture(str(self._write_world(Path(folder), visible)))
+            self._fixture.on_pre_update(self._before_step)
+            self._fixture.on_update(self._after_step)
+            self._fixture.finalize()
+        self._server = self._fixture.server()
+        if not all(self._server.has_entity(name, 0) for name in (world.ARM, *self.robot.joints)):
+            raise ProbdynError("Gazebo could not load the URDF: correct what its messages above name")
+        self._transport = _Transport()
+
+    def set_load(self, mass: float) -> None:
+        """Drop the load with zero, or put it back on the tool with the settings' `load_mass`."""
+        if mass not in (0, self.settings.load_mass):
+            raise ProbdynError(f"Gazebo's load weighs {self.settings.load_mass:g} kg: give that, or zero")
+        super().set_load(mass)
+
+    def _write_world(self, folder: Path, visible: bool) -> Path:
+        with atomic_write(folder / "arm.urdf") as file:
+            file.write(world.arm_urdf(self._unloaded, self._start, visible))
+        sdf = world.world_sdf(self.robot, folder / "arm.urdf", self._dt, visible)
+        if self.settings.load_mass:
+            link = self.robot.links[self.tool.parentJoint - 1]
+            world.add_load(sdf, self.robot, link, self.settings.load_mass, self._load_place())
+        with atomic_write(folder / "world.sdf") as file:
+            file.write(ET.tostring(sdf, encoding="unicode"))
+        return folder / "world.sdf"
+
+    def _integrate(self) -> None:
+        if not self._server.run(True, self._substeps, False):
+            raise ProbdynError("Gazebo's server has stopped: see its messages above, and start it again")
+
+    def _before_step(self, info: Any, entities: Any) -> None:
+        if not self._joints:
+            self._find(entities)
+        if self.settings.load_mass:
+            self._move_load(entities)
+        for joint, torque in zip(self._joints, self._drive().tolist(), strict=True):
+            joint.set_force(entities, [torque])
+
+    def _after_step(self, info: Any, entities: Any) -> None:
+        self.position = self._start + [joint.position(entities)[0] for joint in self._joints]
+        self.velocity = np.array([joint.velocity(entities)[0] for joint in self._joints])
+
+    def _find(self, entities: Any) -> None:
+        sim = self._sim
+        scene = sim.World(sim.world_entity(entities))
+        arm = sim.Model(scene.model_by_name(entities, world.ARM))
+        self._load = sim.Model(scene.model_by_name(entities, world.LOAD))
+        self._joints = [sim.Joint(arm.joint_by_name(entities, name)) for name in self.robot.joints]
+        for joint in self._joints:
+            joint.enable_position_check(entities, True)
+            joint.enable_velocity_check(entities, True)
+
+    def _move_load(self, entities: Any) -> None:
+        """Make Gazebo's load follow `load_mass`. A joint attaches it where it is, so it is moved first."""
+        if not self.load_mass:
+            if self._attached:
+                self._transport.publish(world.DETACH)
+            self._attached = self._placed = False
+        elif not self._attached and not self._placed:
+            place = self._load_place()
+            pose = self._math.Pose3d(*place.translation, *pin.rpy.matrixToRpy(place.rotation))
+            self._load.set_world_pose_cmd(entities, pose)
+            self._placed = True
+        elif not self._attached:
+            self._transport.publish(world.ATTACH)
+            self._attached = True
+
+    def _load_place(self) -> pin.SE3:
+        robot = self.robot
+        pin.forwardKinematics(robot.model, robot.data, robot.configuration(self.position))
+        center = pin.SE3(np.eye(3), np.array(self.settings.load_center))
+        return robot.data.oMi[self.tool.parentJoint] * self.tool.placement * center
+
+
+class _Transport:
+    """Publishes empty messages through gz-transport's C interface, since it has no Python bindings."""
+
+    def __init__(self) -> None:
+        self._library = ctypes.CDLL("libgz-transport13.so.13")
+        self._library.gzTransportNodeCreate.restype = ctypes.c_void_p
+        self._node = ctypes.c_void_p(self._library.gzTransportNodeCreate(None))
+        for topic in (world.ATTACH, world.DETACH):
+            self._library.gzTransportAdvertise(self._node, topic.encode(), b"gz.msgs.Empty")
+
+    def publish(self, topic: str) -> None:
+        self._library.gzTransportPublish(self._node, topic.encode(), b"", b"gz.msgs.Empty")
+
+
+@contextmanager
+def _own_signals() -> Iterator[None]:
+    """Take SIGINT and SIGTERM back from a new server, which would keep them from Python."""
+    try:
+        yield
+    finally:
+        if threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGINT, signal.SIGTERM):
+                signal.signal(number, signal.getsignal(number) or signal.SIG_DFL)
+
+
+def _gazebo(module: str) -> ModuleType:
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise ProbdynError(
+            f"Gazebo Harmonic's Python module {module} cannot be imported ({error}): run `make setup-gazebo` "
+            "and use the Python in .venv-gazebo, or install python3-gz-sim8 and python3-gz-math7"
+        ) from error
