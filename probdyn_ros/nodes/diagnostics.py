@@ -1,16 +1,20 @@
 """The estimator node's entry in `/diagnostics`."""
 
 import time
+from collections import Counter
 
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 
+from probdyn_ros.base.errors import ProbdynError
 from probdyn_ros.estimator.estimator import Estimator
 from probdyn_ros.estimator.store import ModelStore
 from probdyn_ros.nodes.intake import Intake
+from probdyn_ros.signals.stream import StreamGuard
 
 SILENT_AFTER = 2.0  # s
 RECENT = 10.0  # s for which a drop is worth a warning
 LOW_COVERAGE = 0.8
+ENOUGH_TO_JUDGE = 100  # samples
 
 
 class Diagnostics:
@@ -18,7 +22,8 @@ class Diagnostics:
 
     def __init__(self, name: str, intake: Intake, store: ModelStore | None) -> None:
         self._name, self._intake, self._store = name, intake, store
-        self._taken = self._accepted = 0
+        self._accepted = 0
+        self._dropped: Counter[str] = Counter()
 
     def status(self, estimator: Estimator | None, obstacle: str) -> DiagnosticStatus:
         """Return the status. `obstacle` is why the samples cannot be used, if they cannot."""
@@ -60,7 +65,8 @@ class Diagnostics:
         values["learned (s)"] = f"{model.seconds:.1f}"
         values["payload (kg)"] = f"{payload.mass:.3f}"
         values["payload std (kg)"] = f"{payload.mass_std:.3f}"
-        values.update({f"rejected: {cause}": str(count) for cause, count in health.rejected.items()})
+        for fate, counts in (("rejected", estimator.guard.dropped), ("handled", estimator.guard.handled)):
+            values.update({f"{fate}: {cause}": str(count) for cause, count in counts.items()})
         for figure, row in (
             ("coverage", health.coverage),
             ("interval scale", health.interval_scale),
@@ -74,8 +80,16 @@ class Diagnostics:
         low = [j for j, share in zip(joints, health.coverage, strict=True) if share < LOW_COVERAGE]
         if low and model.knows_motion:
             warnings.append(f"the 95 % intervals are too narrow for {', '.join(low)}")
-        taken = self._intake.received - len(self._intake.backlog) - self._intake.dropped
-        if taken - self._taken > 20 and health.accepted == self._accepted:
-            warnings.append("every joint state is being rejected")
-        self._taken, self._accepted = taken, health.accepted
-        return warnings
+        return warnings + self._stream_faults(estimator.guard)
+
+    def _stream_faults(self, guard: StreamGuard) -> list[str]:
+        accepted, dropped = guard.accepted - self._accepted, guard.dropped - self._dropped
+        self._accepted, self._dropped = guard.accepted, guard.dropped.copy()
+        if self._intake.received - len(self._intake.backlog) > ENOUGH_TO_JUDGE:
+            try:
+                guard.check_effort()
+            except ProbdynError as error:
+                return [str(error)]
+        if dropped.total() > max(accepted, 5):
+            return [f"most joint states are rejected: {dropped.most_common(1)[0][0]}"]
+        return []

@@ -55,8 +55,6 @@ class Intake:
 
     def _sample(self, message: JointState, info: dict[str, Any]) -> Sample:
         clock = self._node.get_clock()
-        if message.header.stamp.sec or message.header.stamp.nanosec:
-            return read_sample(message)
         received = 0 if clock.ros_time_is_active else info["received_timestamp"]
         return read_sample(message, received or clock.now().nanoseconds)
 
