@@ -1,0 +1,49 @@
+# PYTHON chooses the interpreter that `make setup` builds on. ARGS goes to pytest or to the demo.
+PYTHON ?= python3
+VENV ?= .venv
+GAZEBO ?= .venv-gazebo
+ISOLATED ?= scripts/isolated
+
+# A sourced ROS must not reach into these environments, which have an rclpy of their own.
+unexport PYTHONPATH PYTHONHOME LD_LIBRARY_PATH AMENT_PREFIX_PATH ROS_DISTRO _ROS_WHEELS_BOOTSTRAP_COMPLETE
+
+.PHONY: help setup test demo lint settings setup-gazebo test-gazebo
+
+help:
+	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/make \1|\2/p' Makefile | awk -F'|' '{printf "%-19s %s\n", $$1, $$2}'
+
+setup: $(VENV)/.ready ## Make .venv, with the package and ROS wheels in it
+
+test: setup ## Run the tests that need no Gazebo
+	$(ISOLATED) 1800 $(VENV)/bin/python -m pytest -m "not gazebo" $(ARGS)
+
+demo: setup ## Watch three real nodes learn a simulated arm
+	$(ISOLATED) 900 $(VENV)/bin/python -m probdyn_ros.nodes.demo $(ARGS)
+
+lint: setup ## Run ruff on all code, and mypy on the source
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/mypy
+
+settings: setup ## Write docs/settings.md and config/default.yaml from the declarations
+	$(VENV)/bin/python scripts/settings_reference.py
+
+setup-gazebo: $(GAZEBO)/.ready ## Make .venv-gazebo, with Gazebo Harmonic from conda-forge (3 GB)
+
+test-gazebo: setup-gazebo ## Run the tests that need Gazebo
+	$(GAZEBO)/bin/python -c "import rclpy, gz.sim8"
+	CONDA_PREFIX="$(abspath $(GAZEBO))" PATH="$(abspath $(GAZEBO))/bin:$$PATH" \
+		$(ISOLATED) 1800 $(GAZEBO)/bin/python -m pytest -m gazebo $(ARGS)
+
+$(VENV)/.ready: setup.py
+	scripts/make-environment $(VENV) $(PYTHON) --editable ".[ros,test,lint]"
+	touch $@
+
+$(GAZEBO)/bin/gz:
+	@command -v micromamba >/dev/null || { echo "Gazebo comes from conda-forge: install micromamba" >&2; exit 1; }
+	micromamba create --yes --quiet --prefix "$(abspath $(GAZEBO))" --override-channels --channel conda-forge \
+		python=3.11 pip gz-sim8-python gz-math7-python
+
+$(GAZEBO)/.ready: setup.py | $(GAZEBO)/bin/gz
+	scripts/make-environment $(GAZEBO) $(GAZEBO)/bin/python --editable ".[ros,all]" pytest threadpoolctl
+	touch $@
