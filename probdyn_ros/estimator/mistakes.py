@@ -17,6 +17,7 @@ from probdyn_ros.settings.estimator import Settings
 DEGREE = math.pi / 180
 FEWEST_ROWS = 60
 LEAST_TRAVEL = 0.2  # rad or m; at rest, friction and springs can hold any torque
+MOVING = 0.02  # rad/s
 CLEARLY = 2.5  # the factor by which a guess must shrink the unexplained variance
 USUAL_GAINS = (0.4, 4.0)  # what wrong masses and a payload may do to the most loaded joints
 LEAST_TILT = math.radians(15)
@@ -48,8 +49,8 @@ def find_mistakes(record: Record, robot: Robot, settings: Settings) -> Iterator[
         record = _rescaled(record, robot, factor)
     elif (outside := _far_outside(record.position, robot, 20.0)).any():
         yield (
-            f"the positions of {_names(robot, outside)} are far outside the URDF's limits, as if in counts or "
-            "millimetres: set position_scale to the rad or m per reported unit"
+            f"the positions of {_names(robot, outside)} are far outside the URDF's limits, as if in counts "
+            "or millimetres: set position_scale to the rad or m per reported unit"
         )
         return
     if len(record.position) < FEWEST_ROWS or np.ptp(record.position, axis=0).max() < LEAST_TRAVEL:
@@ -57,9 +58,9 @@ def find_mistakes(record: Record, robot: Robot, settings: Settings) -> Iterator[
 
     gravity, torque = _best_gravity(record, robot)
     if gravity is not None:
-        upside_down = gravity @ robot.gravity < -0.9 * (gravity @ gravity)
+        mount = "a ceiling" if gravity @ robot.gravity < -0.9 * (gravity @ gravity) else "a wall or a slope"
         yield (
-            f"gravity seems to act in another direction, as for an arm on a {'ceiling' if upside_down else 'wall'}"
+            f"gravity seems to act in another direction, as for an arm on {mount}"
             f": set gravity to [{', '.join(f'{round(x, 2) + 0.0}' for x in gravity)}]"
         )
         record = record._replace(torque=torque)
@@ -73,8 +74,8 @@ def find_mistakes(record: Record, robot: Robot, settings: Settings) -> Iterator[
     if size:
         yield (
             f"the efforts are about {size:.3g} times the URDF's torque, as if in "
-            f"{'amperes' if size < 1 else 'counts or milliamperes'}: set effort_scale to each joint's N·m per "
-            f"unit, roughly {values}, or else correct the URDF's masses"
+            f"{'amperes' if size < 1 else 'counts or milliamperes'}: set effort_scale to each joint's "
+            f"N·m per unit, roughly {values}, or else correct the URDF's masses"
         )
 
 
@@ -128,9 +129,18 @@ def _best_gravity(record: Record, robot: Robot) -> tuple[Array | None, Array]:
         if tilted and (better := _improvement(now, misfit(strength * guess))) > 1.2 * gain:
             best, gain = guess, better
     same = best @ robot.gravity > strength * math.cos(LEAST_TILT)
-    if same or gain < _clearly(record):
+    torque = inertial + per_gravity @ (strength * best)
+    if same or gain < _clearly(record) or not _gains_agree(record._replace(torque=torque)):
         return None, record.torque
-    return strength * best, inertial + per_gravity @ (strength * best)
+    return strength * best, torque
+
+
+def _gains_agree(record: Record) -> bool:
+    """Whether the loaded joints need gains of one size, as they do when the torque is the true one."""
+    gain = np.maximum(_fit(record).gain, _fit(record._replace(effort=-record.effort)).gain)
+    sizes = np.sqrt(np.mean([record.torque**2, np.nan_to_num(record.effort) ** 2], axis=1))
+    loaded = (sizes > 0.3 * sizes.max(axis=1, keepdims=True)).any(axis=0) & (gain > 0)
+    return bool(loaded.any() and gain[loaded].max() < USUAL_GAINS[1] / USUAL_GAINS[0] * gain[loaded].min())
 
 
 def _fitted_direction(record: Record, inertial: Array, per_gravity: Array) -> Array:
@@ -148,7 +158,7 @@ def _fitted_direction(record: Record, inertial: Array, per_gravity: Array) -> Ar
 
 
 def _signs(record: Record) -> Array:
-    """Return -1 for joints whose effort is reversed. Those that cannot tell follow the others, if all agree."""
+    """Return -1 where the effort is reversed. Joints that cannot tell follow the others, if those agree."""
     flipped = record._replace(effort=-record.effort)
     ratio = _fit(record, offset=True).misfit / _fit(flipped, offset=True).misfit
     moved = np.ptp(record.position, axis=0) > LEAST_TRAVEL / 4
@@ -169,8 +179,9 @@ def _size(record: Record) -> float | None:
 
 
 def _clearly(record: Record) -> float:
-    """A short record is easily explained by chance, so it must show more."""
-    return CLEARLY * max(1.0, (2.5 * FEWEST_ROWS / len(record.position)) ** 3)
+    """A short motion is easily explained by chance, so it must show more."""
+    moving = (np.abs(record.velocity).max(axis=1) > MOVING).sum()
+    return CLEARLY * max(1.0, (2 * FEWEST_ROWS / max(moving, 1)) ** 3)
 
 
 def _measured(record: Record) -> Iterator[tuple[int, Array]]:

@@ -13,11 +13,12 @@ from probdyn_ros.signals.joints import Floats
 
 DEAD_AFTER = 0.5  # s
 DEAD_TRAVEL = 0.05  # rad
+LEAST_FALL = 0.01  # of the effort's scale; a smaller step to zero is a coarse sensor's
 
 
-@dataclass
+@dataclass(slots=True)
 class _Stall:
-    """An effort that has stayed at `value`, which may be NaN, since `time`."""
+    """An effort that has stayed at `value` since `time`, when the joint was at `position`."""
 
     value: float
     time: float
@@ -32,60 +33,66 @@ class DeadEfforts:
 
     That takes time to see, so an effort that has never changed, or has just fallen to exactly zero, is
     withheld already before. A still, noise-free arm keeps its efforts, apart from zeros at the very start.
+    `measured` says whether any effort has ever been other than zero or NaN.
     """
 
-    def __init__(self, joints: Sequence[str], faults: Faults) -> None:
+    def __init__(self, joints: Sequence[str], scale: Sequence[float], faults: Faults) -> None:
         self.dead: Array = np.zeros(len(joints), bool)
         self.measured = False
-        self._joints, self._faults = joints, faults
+        self._joints, self._scale, self._faults = joints, scale, faults
         self._last: Floats = (math.nan,) * len(joints)
         self._before = self._last
         self._stalls: dict[int, _Stall] = {}
-        self._known: set[int] = set()
+        self._missing_since: dict[int, float] = {}
+        self._unheard = set(range(len(joints)))
 
     def check(self, time: float, position: Floats, effort: Floats) -> Floats:
         """Return the effort, with NaN for joints where it cannot be trusted."""
-        last, before = self._last, self._before
+        last, before, stalls = self._last, self._before, self._stalls
         self._last, self._before = effort, last
         total = sum(effort)
-        settled = not self._stalls and len(self._known) == len(effort)
-        if settled and total == total and all(effort) and not any(map(eq, effort, last)):
+        watching = stalls or self._missing_since or self._unheard
+        if not watching and total == total and all(effort) and not any(map(eq, effort, last)):
             return effort
+        if not self.measured and all(self.dead.tolist()) and not any(map(eq, effort, effort)):
+            return effort  # a motion without efforts
 
-        checked, changing = list(effort), any(abs(step) > 0 for step in map(sub, effort, last))
+        checked, dead = list(effort), False
         for joint, value in enumerate(effort):
-            stall, missing = self._stalls.get(joint), value != value
-            if stall and not missing and value != stall.value:
-                if stall.blank and stall.value == stall.value and not stall.strayed:
-                    stall.strayed = True  # one odd value does not bring a sensor back to life
-                    continue
-                del self._stalls[joint]
-                self.dead[joint], stall = False, None
-                self._known.add(joint)
-            if not stall:
-                first = joint not in self._known
-                fell = value == 0 and not abs(last[joint]) <= 4 * abs(last[joint] - before[joint])
-                if first or fell or missing or value == last[joint]:
-                    self._stalls[joint] = _Stall(
-                        value, time, position[joint], first or fell, first and not value
-                    )
-                if fell or (first and not value):
-                    checked[joint] = math.nan
+            if value != value:
+                if time - self._missing_since.setdefault(joint, time) > DEAD_AFTER:
+                    self.dead[joint] = dead = True
                 continue
-            travel = abs(position[joint] - stall.position)
-            stall.strayed = False
-            if time - stall.time > DEAD_AFTER and (travel > DEAD_TRAVEL or missing):
-                self.dead[joint] = stall.blank = True
-            if stall.blank or (stall.doubted and (changing or travel > 0)):
-                stall.blank, checked[joint] = True, math.nan
-        self._count(effort, checked)
-        return checked
-
-    def _count(self, effort: Floats, checked: Floats) -> None:
+            if self._missing_since and self._missing_since.pop(joint, None) is not None:
+                self.dead[joint] = False
+            stall = stalls.get(joint)
+            if stall and value == stall.value:
+                travel, stall.strayed = abs(position[joint] - stall.position), False
+                if time - stall.time > DEAD_AFTER and travel > DEAD_TRAVEL:
+                    self.dead[joint] = stall.blank = dead = True
+                elif stall.doubted and not stall.blank:
+                    stall.blank = travel > 0 or any(abs(step) > 0 for step in map(sub, effort, last))
+                if stall.blank:
+                    checked[joint] = math.nan
+            elif stall and stall.blank and not stall.strayed:
+                stall.strayed, checked[joint] = True, math.nan  # one odd value does not revive a sensor
+            else:
+                if stall:
+                    del stalls[joint]
+                    self.dead[joint] = False
+                first = joint in self._unheard
+                fell = not value and (first or self._fell(joint, last[joint], before[joint]))
+                if first or fell or value == last[joint]:
+                    stalls[joint] = _Stall(value, time, position[joint], first or fell, first and fell)
+                    self._unheard.discard(joint)
+                if fell:
+                    checked[joint] = math.nan
         self.measured = self.measured or any(abs(value) > 0 for value in effort)
-        if not any(map(eq, effort, effort)) or all(map(eq, checked, checked)):
-            return
-        names = [name for name, dead in zip(self._joints, self.dead.tolist(), strict=True) if dead]
-        if names:
+        if dead and self.measured:
+            names = [name for name, is_dead in zip(self._joints, self.dead.tolist(), strict=True) if is_dead]
             detail = "the effort of %.200s is NaN or does not change, and is left out: check the driver"
             self._faults.repair("dead effort", detail, names)
+        return checked
+
+    def _fell(self, joint: int, last: float, before: float) -> bool:
+        return not (abs(last) <= LEAST_FALL * self._scale[joint] or abs(last) <= 4 * abs(last - before))

@@ -15,6 +15,7 @@ from probdyn_ros.signals.sample import Sample
 LISTEN_NS = 500_000_000  # long enough to hear a slow second publisher
 MOST_FIRST_SAMPLES = 3000
 MOST_LAYOUTS = 256
+LARGEST = 1e7  # velocity, acceleration or effort, in any unit that a driver may use
 
 Floats = Sequence[float]
 
@@ -89,13 +90,9 @@ class JointReader:
     def __init__(self, joints: Sequence[str], settings: Settings, faults: Faults) -> None:
         self._index = {name: index for index, name in enumerate(joints)}
         self._settings, self._faults = settings, faults
-        self._position_scale, self._effort_scale = (
-            scale.tolist()
-            if (scale := settings.per_joint(name, joints)).tolist() != [1] * len(joints)
-            else None
-            for name in ("position_scale", "effort_scale")
-        )
-        self._absent = (math.nan,) * len(joints)
+        scales = (settings.per_joint(name, joints) for name in ("position_scale", "effort_scale"))
+        self._position_scale, self._effort_scale = (s.tolist() if (s != 1).any() else None for s in scales)
+        self.absent = (math.nan,) * len(joints)
         self._layouts: dict[tuple[str, ...], _Layout] = {}
         self._order: tuple[int, ...] = ()
 
@@ -117,14 +114,19 @@ class JointReader:
                 self._faults.note("changing order", "the names came as %.200s", names)
             self._order = shared
         return Reading(
-            stamp,
+            int(stamp),
             self._values("position", position, count, pick, self._position_scale),
             self._values("velocity", velocity, count, pick, self._position_scale),
             self._values("effort", effort, count, pick, self._effort_scale),
-            self._values("acceleration", acceleration, count, pick, self._position_scale)
-            if len(acceleration)
-            else self._absent,
+            self._acceleration(acceleration, count, pick) if len(acceleration) else self.absent,
         )
+
+    def _acceleration(self, values: Any, count: int, pick: Callable[[Any], Floats]) -> Floats:
+        acceleration = self._values("acceleration", values, count, pick, self._position_scale)
+        if any(abs(value) >= LARGEST for value in acceleration):
+            self._faults.repair("absurd acceleration", "%.200s is left out", acceleration)
+            return self.absent
+        return acceleration
 
     def _values(
         self, kind: str, values: Any, count: int, pick: Callable[[Any], Floats], scale: Floats | None
@@ -135,7 +137,7 @@ class JointReader:
                 self._faults.repair(f"wrong length of {kind}", detail, len(values), count)
             else:
                 self._faults.note(f"no {kind}", "the array is empty")
-            return self._absent
+            return self.absent
         picked = pick([*(values.tolist() if isinstance(values, np.ndarray) else values), math.nan])
         return tuple(map(mul, picked, scale)) if scale else picked
 

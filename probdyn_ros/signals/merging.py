@@ -71,7 +71,8 @@ class Merger:
         """Return what can still be joined, and forget the publishers."""
         for joints in set(self._owners()):
             self.publishers[joints].extend(self.publishers[joints].track.flush())
-        if merged := self._merge():
+        merged = self._merge()
+        if self._owners() and self._unmatched < PATIENCE:  # one publisher had to be the last
             self._unmatched = 0
         self.forget()
         return merged

@@ -7,12 +7,11 @@ from operator import gt, sub
 from statistics import median
 
 from probdyn_ros.signals.faults import Faults
-from probdyn_ros.signals.joints import Reading
+from probdyn_ros.signals.joints import LARGEST, Floats, Reading
 
 WITNESSES = 4
-LARGEST = 1e7  # in any unit that a driver may use
 VELOCITY_STEP = 1.0  # rad/s; never a spike
-EFFORT_STEP = 0.1  # of the effort limit, taken as between 1 and 100 N·m; never a spike
+EFFORT_STEP = 0.1  # of the effort's scale; never a spike
 FADE_EVERY = 100  # readings
 
 
@@ -20,13 +19,17 @@ class SpikeFilter:
     """Blanks single values to NaN, and never drops a reading.
 
     A step larger than the recent ones holds the stream back until `WITNESSES` more readings show whether
-    the new level lasts. The first values are checked in the same way.
+    the new level lasts. The first values are checked in the same way. `absent` is the reader's stand-in for
+    an array that was not sent, which has been counted already.
     """
 
-    def __init__(self, joints: Sequence[str], effort_limit: Sequence[float], faults: Faults) -> None:
-        self._joints, self._faults = joints, faults
+    def __init__(
+        self, joints: Sequence[str], effort_scale: Sequence[float], absent: Floats, faults: Faults
+    ) -> None:
+        self._joints, self._absent, self._faults = joints, absent, faults
         self._floor = [VELOCITY_STEP] * len(joints)
-        self._floor += [EFFORT_STEP * min(max(limit, 1.0), 100.0) for limit in effort_limit]
+        self._floor += [EFFORT_STEP * scale for scale in effort_scale]
+        self._smallest = min(self._floor)
         self._allowed = list(self._floor)
         self._level: Sequence[float] = [math.inf] * len(self._floor)
         self._held: deque[Reading] = deque()
@@ -39,10 +42,14 @@ class SpikeFilter:
             self._allowed = [max(0.9 * a, floor) for a, floor in zip(self._allowed, self._floor, strict=True)]
         if not self._held:
             values = (*reading.velocity, *reading.effort)
-            if math.hypot(*values) < LARGEST and not self._leaps(values):
+            distance = math.dist(values, self._level)
+            if distance < self._smallest or (distance < LARGEST and not self._leaps(values)):
                 self._level = values
                 return [reading]
         self._held.append(reading)
+        for kind, given in ("velocity", reading.velocity), ("effort", reading.effort):
+            if given is not self._absent and (total := sum(given)) != total:
+                self._faults.note(f"missing {kind}", "%.200s holds NaN", given)
         return self._release(WITNESSES)
 
     def flush(self) -> list[Reading]:
@@ -72,7 +79,7 @@ class SpikeFilter:
         later = [(*reading.velocity, *reading.effort) for reading in self._held]
         found = {}
         for index, (value, level) in enumerate(zip(values, self._level, strict=True)):
-            if not (abs(value - level) > self._allowed[index] or math.isinf(value)):
+            if not (math.isinf(value) or abs(value - level) > self._allowed[index]):
                 continue
             around = [x for x in (level, *(other[index] for other in later)) if abs(x) < LARGEST]
             if abs(value) >= LARGEST or _stands_out(value, around, self._allowed[index]):
@@ -88,8 +95,8 @@ class SpikeFilter:
 
 
 def _stands_out(value: float, around: Sequence[float], allowed: float) -> bool:
-    if not around:
-        return False
-    middle = sorted(around, key=abs)[0] if len(around) == 2 else median(around)
+    if len(around) < 3:  # too few to show how much they scatter
+        return bool(around) and min(abs(value - other) for other in around) > 10 * allowed
+    middle = median(around)
     spread = sorted(abs(other - middle) for other in around)[(len(around) - 1) // 2]
     return abs(value - middle) > allowed + 8 * spread

@@ -23,7 +23,7 @@ from probdyn_ros.signals.joints import (
 )
 from probdyn_ros.signals.merging import Merger
 from probdyn_ros.signals.sample import Sample
-from probdyn_ros.signals.spikes import LARGEST, SpikeFilter
+from probdyn_ros.signals.spikes import SpikeFilter
 from probdyn_ros.signals.track import GAP_NS, LONGEST_GAP_NS, Track
 
 __all__ = ["Row", "StreamGuard", "choose_joints", "enough_samples", "first_samples"]
@@ -73,10 +73,12 @@ class StreamGuard:
         self._reader = JointReader(joints, settings, self._faults)
         self._track = self._new_track(range(len(joints)))
         self._merger = Merger(joints, self._continuous, self._new_track, self._faults)
-        self._spikes = SpikeFilter(joints, np.asarray(effort_limit, float).tolist(), self._faults)
-        self._efforts = DeadEfforts(joints, self._faults)
+        effort_scale = np.clip(effort_limit, 1.0, 100.0).tolist()  # limits may be absent or made up
+        self._spikes = SpikeFilter(joints, effort_scale, self._reader.absent, self._faults)
+        self._efforts = DeadEfforts(joints, effort_scale, self._faults)
         self._last: Row | None = None
         self._elapsed = 0
+        self._turns: list[int] = []
         self._marks = [(0.0, 0), (0.0, 0)]
 
     @property
@@ -153,7 +155,11 @@ class StreamGuard:
         )
 
     def _rows(self, readings: list[Reading]) -> list[Row]:
-        return [self._row(checked) for reading in readings for checked in self._spikes.push(reading)]
+        rows = []
+        for reading in readings:
+            for checked in self._spikes.push(reading):
+                rows.append(self._row(checked))
+        return rows
 
     def _row(self, reading: Reading) -> Row:
         stamp, position, velocity, effort, acceleration, restart = reading
@@ -166,11 +172,10 @@ class StreamGuard:
             time = self._elapsed / 1e9
             if time <= last.time:
                 time = last.time + SHORTEST_TIME_STEP
-            if self._continuous and not restart:
-                position = self._unwrapped(position, last.position)
-        if max(map(abs, acceleration)) >= LARGEST or math.hypot(*acceleration) == math.inf:
-            self._faults.repair("absurd acceleration", "%.200s is left out", acceleration)
-            acceleration = [math.nan] * len(acceleration)
+        if restart or not last:
+            self._turns = [0] * len(self._continuous)
+        elif self._continuous:
+            position = self._unwrapped(position, last.position)
         self.accepted += 1
         self._faults.time = time
         if restart:
@@ -183,6 +188,10 @@ class StreamGuard:
 
     def _unwrapped(self, position: Floats, last: Floats) -> Floats:
         unwrapped = list(position)
-        for joint in self._continuous:
-            unwrapped[joint] += math.tau * round((last[joint] - position[joint]) / math.tau)
+        turns = [round((last[joint] - position[joint]) / math.tau) for joint in self._continuous]
+        if turns != self._turns:
+            self._turns = turns
+            self._faults.note("wrapped angle", "a continuous joint steps by a whole turn")
+        for joint, count in zip(self._continuous, turns, strict=True):
+            unwrapped[joint] += math.tau * count
         return unwrapped

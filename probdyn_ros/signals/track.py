@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import combinations
 
 from probdyn_ros.base.limits import MAX_RATE_HZ
 from probdyn_ros.signals.faults import Faults
@@ -10,6 +10,7 @@ from probdyn_ros.signals.joints import Reading
 
 WITNESSES = 3  # later samples that decide about a surprising one
 GAP_NS = 250_000_000  # a longer silence is a gap, and a longer step back may be a clock reset
+LONELY_NS = 10 * 10**9  # a sample further than this from all others has a garbled stamp
 LONGEST_GAP_NS = 3600 * 10**9  # beyond this the clock was set
 SHORTEST_STEP_NS = 10**9 // MAX_RATE_HZ
 LONGEST_BURST = 100  # samples closer together than the rate limit allows
@@ -70,7 +71,9 @@ class Track:
             step, distance = reading.stamp - last.stamp, self._distance(last, reading)
             if -GAP_NS < step <= 0:
                 return self._drop_stale(last, reading)
-            if 0 < step < (4 + len(held)) * self._period + 2e6 and distance < self._reach(step, self._stride):
+            if 0 < step < (4 + len(held)) * self._period + 2e6 and distance < _reach(
+                step, self._stride, self._period
+            ):
                 if not held:
                     return self._accept(reading, step, distance)
                 return self._resume(last, reading)
@@ -87,15 +90,10 @@ class Track:
         steps = ((j, second.position[j] - first.position[j]) for j in self._joints)
         return math.hypot(*(math.remainder(s, math.tau) if j in self._continuous else s for j, s in steps))
 
-    def _reach(self, step: float, stride: float) -> float:
-        """How far the arm may get in `step` ns without surprise: on at its pace, or faster by 20 rad/s²."""
-        periods = step / self._period
-        return SMALL_STEP + 3 * stride * (periods if periods > 1 else 1) + 1e-17 * step * step
-
     def _accept(self, reading: Reading, step: int, distance: float) -> list[Reading]:
         if 4 * step < self._period:
             self._faults.note("burst", "%.3g ms between stamps, against %.3g", step / 1e6, self._period / 1e6)
-        if step < SHORTEST_STEP_NS:
+        if step < SHORTEST_STEP_NS or reading.stamp < self._busy_until:
             if self._busy_until - reading.stamp > LONGEST_BURST * SHORTEST_STEP_NS:
                 detail = "the stamps come at over %d Hz, the limit: check their unit, or publish less often"
                 self._faults.drop("too fast", detail, MAX_RATE_HZ)
@@ -109,7 +107,7 @@ class Track:
     def _resume(self, last: Reading, reading: Reading) -> list[Reading]:
         """The stream goes on as before, so of the held samples only those on the way were real."""
         held, self._held, sound = self._held, [], []
-        reach = max(2 * self._distance(last, reading), self._reach(0, self._stride))
+        reach = max(2 * self._distance(last, reading), _reach(0, self._stride, self._period))
         for suspect in (*held, reading):
             step, distance = suspect.stamp - last.stamp, self._distance(last, suspect)
             if suspect is reading or (last.stamp < suspect.stamp < reading.stamp and distance <= reach):
@@ -121,43 +119,53 @@ class Track:
 
     def _decide(self) -> list[Reading]:
         """Keep the oldest held sample if a later one agrees with it."""
-        (suspect, *later), last, period = self._held, self._last, self._period
-        pairs = [(b.stamp - a.stamp, self._distance(a, b)) for a, b in pairwise(later) if b.stamp > a.stamp]
-        pace = _largest_alike([step for step, _ in pairs], GAP_NS) if pairs else period
-        stride = max(_largest_alike([distance for _, distance in pairs], 1.0), self._stride)
-        self._period = max(pace, period) if last else pace
-        timely = [other for other in later if 0 < other.stamp - suspect.stamp < 5 * self._period + GAP_NS]
-        agreed = any(
-            self._distance(suspect, other) < self._reach(other.stamp - suspect.stamp, stride)
-            for other in timely
-        )
-        if not later:
-            step = suspect.stamp - last.stamp if last else 0
-            agreed = not last or (0 < step < 40 * GAP_NS and not self._jumps(last, suspect, stride))
-        elif last and any(last.stamp < other.stamp < suspect.stamp for other in later[:1]):
+        (suspect, *later), last = self._held, self._last
+        steps, distances = self._paces(later)
+        pace = _largest_alike(steps, GAP_NS) or self._period
+        stride = max(_largest_alike(distances, 1.0), self._stride)
+        in_order = not last or suspect.stamp > last.stamp
+        patience = 5 * max(pace, self._period if last else 0) + (LONELY_NS if in_order else GAP_NS)
+        timely = [other for other in later if 0 < other.stamp - suspect.stamp < patience]
+        if last and not later:
+            agreed = 0 < suspect.stamp - last.stamp < patience and not self._jumps(last, suspect, stride)
+        elif last and all(last.stamp < other.stamp < suspect.stamp for other in later[:2]):
             agreed = False
-        self._period = period
+        elif len(later) < 2:  # the stream ends too soon to show its pace
+            agreed = not later or any(not self._jumps(suspect, other, stride) for other in timely)
+        else:
+            agreed = any(
+                self._distance(suspect, other) < _reach(other.stamp - suspect.stamp, stride, pace)
+                for other in timely
+            )
         if not agreed:
             self._held = later
             self._drop_garbled(suspect, later[0] if later else last or suspect, bool(timely) or not later)
             return []
 
-        self._held = []
         if last and not self._breaks(last, suspect, pace, stride):
             sound = self._accept(suspect, suspect.stamp - last.stamp, self._distance(last, suspect))
         else:
+            steps, distances = self._paces(self._held)
+            self._period, self._stride = min(steps, default=self._period), min(distances, default=0.0)
             self._last, self._busy_until = suspect, suspect.stamp
-            if pairs:
-                self._period, self._stride = min(step for step, _ in pairs), min(d for _, d in pairs)
             sound = [suspect._replace(restart=True)]
+        self._held = []
         for other in later:
             sound += self._judge(other)
         return sound
 
+    def _paces(self, readings: list[Reading]) -> tuple[list[float], list[float]]:
+        """The time and distance per sample between any two, so that some pair is clear of a garbled one."""
+        pairs = [
+            (a, b, j - i) for (i, a), (j, b) in combinations(enumerate(readings), 2) if b.stamp > a.stamp
+        ]
+        steps = [(b.stamp - a.stamp) / apart for a, b, apart in pairs]
+        return steps, [self._distance(a, b) / apart for a, b, apart in pairs]
+
     def _jumps(self, last: Reading, reading: Reading, stride: float) -> bool:
         step = reading.stamp - last.stamp
         return self._distance(last, reading) > max(
-            SMALLEST_JUMP + self._top_speed * step / 1e9, 3 * self._reach(step, stride)
+            SMALLEST_JUMP + self._top_speed * step / 1e9, 3 * _reach(step, stride, self._period)
         )
 
     def _breaks(self, last: Reading, reading: Reading, pace: float, stride: float) -> bool:
@@ -187,7 +195,7 @@ class Track:
 
     def _drop_garbled(self, reading: Reading, neighbour: Reading, timely: bool) -> None:
         when, last = reading.stamp / 1e9, self._last
-        if timely and abs(reading.stamp - neighbour.stamp) < 40 * GAP_NS:
+        if timely and abs(reading.stamp - neighbour.stamp) < LONELY_NS:
             detail = "the sample at %.6f s is %.3g rad away from its neighbours"
             self._faults.drop("absurd position", detail, when, self._distance(neighbour, reading))
         elif not reading.stamp:
@@ -201,3 +209,8 @@ class Track:
 def _largest_alike(steps: Sequence[float], margin: float) -> float:
     """The largest step, leaving out any that dwarfs the smallest."""
     return max((step for step in steps if step <= 10 * min(steps) + margin), default=0.0)
+
+
+def _reach(step: float, stride: float, period: float) -> float:
+    """How far the arm may get in `step` ns without surprise: on at its pace, or faster by 20 rad/s²."""
+    return SMALL_STEP + 3 * stride * (step / period if step > period else 1) + 1e-17 * step * step
