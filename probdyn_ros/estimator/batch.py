@@ -14,7 +14,7 @@ from probdyn_ros.estimator.diagnosis import Diagnosis
 from probdyn_ros.estimator.estimates import Estimates
 from probdyn_ros.estimator.kinematics import OFFLINE_PERIOD, Kinematics
 from probdyn_ros.estimator.model import Model
-from probdyn_ros.estimator.observations import Observation, Observer, diagnose, learn, seconds_of, teaches
+from probdyn_ros.estimator.observations import Observation, Observer, diagnose, learn, seconds_of
 from probdyn_ros.inference.gaussian import Seed
 from probdyn_ros.settings.estimator import Settings
 from probdyn_ros.signals.sample import Sample
@@ -35,7 +35,7 @@ def fit(
 ) -> Model:
     """Return the posterior from recordings of one unchanged, untouched arm, each read once.
 
-    What was wrong with the samples is added to `counts`, and likely mistakes in the settings to `hints`.
+    Dropped samples are added to `counts` by cause, and likely mistakes in the settings to `hints`.
     `watch` is shown all that is learned.
     """
     model = Model.from_urdf(robot, settings, terms)
@@ -50,7 +50,7 @@ def fit(
             seconds += seconds_of(observations, model.settings)
         kinematics.guard.check_effort()
         if counts is not None:
-            counts.update(kinematics.guard.counts)
+            counts.update(kinematics.guard.dropped)
     if not seconds[0]:
         raise ProbdynError("there is too little data to learn from: record at least a few seconds of motion")
     if hints is not None:
@@ -79,14 +79,15 @@ def predict(
     for frame in kinematics.frames(samples):
         rows = model.regressor.rows(frame.position, frame.velocity, frame.acceleration, memory, frame.time)
         urdf_torque = rows @ model.regressor.urdf_parameters
-        torque = model.widen(model.predict_rows(rows, model.friction_band(frame.velocity, urdf_torque)), rows)
+        band = model.friction_band(frame.velocity, urdf_torque)
+        torque = model.widen(model.predict_rows(rows, band, frame.settled), rows)
         drawn = None
         if parameters is not None:
             drawn = np.moveaxis(rows @ parameters.T, -1, 0)
             drawn += random.standard_normal(drawn.shape) * np.sqrt(torque.noise_covariance.diagonal(0, 1, 2))
         yield Estimates.of(frame, urdf_torque, torque, np.zeros(len(rows), bool), drawn)
     if counts is not None:
-        counts.update(kinematics.guard.counts)
+        counts.update(kinematics.guard.dropped)
 
 
 def _observations(
@@ -97,7 +98,7 @@ def _observations(
     held: list[Observation] = []
     for frame in kinematics.frames(samples):
         rows = model.regressor.rows(frame.position, frame.velocity, frame.acceleration, memory, frame.time)
-        held += filter(teaches, observer.observe(frame, rows, np.zeros(len(rows))))
+        held += [each for each in observer.observe(frame, rows, np.zeros(len(rows))) if each.teaches]
         if len(held) >= ROWS_AT_ONCE:
             yield held
             held = []

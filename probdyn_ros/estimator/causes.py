@@ -24,11 +24,13 @@ SLOW_SECONDS = 3.0  # causes with many parameters need this much motion
 SIZES = np.geomspace(0.01, 3, 12)
 FORCES = np.geomspace(0.1, 1000, 17)  # N
 
+Kind = Literal["payload", "friction", "arm", "pressed"]
+
 
 class Cause(NamedTuple):
-    """A lasting change, and its size as a multiple of `spread(kind)`."""
+    """A cause, and its size as a multiple of `spread(kind)`."""
 
-    kind: Literal["payload", "friction", "arm"]
+    kind: Kind
     size: float
 
 
@@ -68,6 +70,7 @@ class Window:
         blocks = np.array(BLOCKS)[:, None, None]
         apart = np.abs(self.time - self.time[:, None]) * model.learning_rate
         levels = np.diff(model.evidence.variance[:-1], axis=0, prepend=0) * model.interval_scale**2
+        levels[0] = np.maximum(levels[0], _jitter(model, observations))
         noise = np.einsum("bj,bkl->jkl", levels, np.exp(-2 * apart / blocks) / blocks)
         for extra in (band.T / np.sqrt(3), IMPERFECTION * residual.T):
             noise += extra[:, :, None] * extra[:, None, :] * (1 + np.eye(len(chosen))) / 2
@@ -89,47 +92,57 @@ class Window:
         return Fit(evidence[best], misfit, sizes[best])
 
 
+def _jitter(model: Model, observations: Sequence[Observation]) -> Array:
+    """The variance (n,) of the residual's white part. It may have changed along with the arm."""
+    residual = np.array([each.rows for each in observations]) @ np.append(model.posterior.mean, -1.0)
+    return np.mean(np.diff(residual, 2, axis=0) ** 2, axis=0) / 6 if len(residual) > 2 else np.zeros(1)
+
+
 def lasting_cause(
-    model: Model, robot: Robot, observations: Sequence[Observation], hinted: bool
+    model: Model, robot: Robot, observations: Sequence[Observation], hinted: bool, pressed: bool
 ) -> Cause | None:
     """Return the lasting change that explains the observations clearly better than any push, if one does.
 
     `robot` is a copy of the model's that this thread may use. If the user has `hinted` at a new payload,
-    that need only fit.
+    that need only fit. The cause "pressed" is no change: it is a vertical force that lacks a load's inertia.
+    Once the arm has been `pressed`, a load must prove itself.
     """
     window = Window(model, observations)
-    kinds: list[Literal["payload", "friction", "arm"]] = ["payload"]
-    if window.seconds >= SLOW_SECONDS:
-        kinds += ["friction", "arm"]
+    kinds: list[Kind] = ["payload", "friction", "arm"] if window.seconds >= SLOW_SECONDS else ["payload"]
     fits = {kind: window.fit(window.rows @ spread(model, kind)) for kind in kinds}
     kind = max(fits, key=lambda kind: fits[kind].evidence - DECISIVE * (kind == "arm"))
     best = fits[kind]
-    if DEBUG:
-        print(
-            round(window.time[-1], 1), window.seconds, {k: np.round(f, 2).tolist() for k, f in fits.items()}
-        )
     if best.evidence < 2 * DECISIVE or best.misfit > MOST_MISFIT:
         return None
     if kind == "payload":
         if hinted:
             return Cause(kind, best.size)
-        # Only inertia tells a load from a steady vertical force.
-        still = np.zeros_like(window.position)
-        weight = robot.regressor(window.position, still, still)[..., 10 * model.regressor.tool :][..., :10]
-        lead = (
-            best.evidence
-            - window.fit(weight * model.evidence.structure.std[model.regressor.slices[kind]]).evidence
-        )
-        if DEBUG:
-            print("  lead", lead)
-        if lead < (-DECISIVE if window.seconds >= SURE_SECONDS else DECISIVE):
+        lead = best.evidence - window.fit(_weight_alone(model, robot, window.position)).evidence
+        if lead < -DECISIVE:
+            return Cause("pressed", 0.0)
+        if lead < DECISIVE and (pressed or window.seconds < SURE_SECONDS):
             return None
     for columns in pushes.steady_and_wavering(robot, window.time, window.position)[::-1]:
-        if DEBUG:
-            print("  push", [round(window.fit(each, FORCES).evidence, 1) for each in columns])
         if max(window.fit(each, FORCES).evidence for each in columns) > best.evidence - DECISIVE:
             return None
     return Cause(kind, best.size)
+
+
+def _weight_alone(model: Model, robot: Robot, position: Array) -> Array:
+    """The columns of a payload that has weight but no inertia."""
+    still, start = np.zeros_like(position), 10 * model.regressor.tool
+    std = model.evidence.structure.std[model.regressor.slices["payload"]]
+    return robot.regressor(position, still, still)[..., start : start + 10] * std
+
+
+def is_steady_push(model: Model, robot: Robot, observations: Sequence[Observation]) -> bool:
+    """Whether one constant force explains a long contact clearly better than a change of the arm."""
+    window = Window(model, observations)
+    change = max(window.fit(window.rows @ spread(model, kind)).evidence for kind in ("payload", "arm"))
+    steady = [columns for columns, _ in pushes.steady_and_wavering(robot, window.time, window.position)]
+    fits = [window.fit(columns, FORCES) for columns in steady]
+    fits.append(window.fit(_weight_alone(model, robot, window.position)))
+    return any(fit.evidence > change + DECISIVE and fit.misfit < MOST_MISFIT for fit in fits)
 
 
 def depends_on_motion_alone(model: Model, observations: Sequence[Observation]) -> bool:
@@ -148,8 +161,3 @@ def depends_on_motion_alone(model: Model, observations: Sequence[Observation]) -
         part.mean(axis=0) for part in np.array_split(left, max(2 * len(left) // int(model.learning_rate), 1))
     ]
     return bool(np.mean(np.square(slow)) < 0.1 * np.mean(residual[half:] ** 2))
-
-
-import os
-
-DEBUG = os.environ.get("PDEBUG")

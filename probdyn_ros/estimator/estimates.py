@@ -60,7 +60,7 @@ class Health:
 
     rate: float  # Hz
     accepted: int
-    rejected: dict[str, int]  # samples repaired or dropped, by cause
+    rejected: dict[str, int]  # samples dropped, by cause
     state: str  # warming up, learning, resting, contact or paused
     coverage: Array  # the share of efforts inside the 95 % interval
     interval_scale: Array  # by how much the intervals have been widened to restore it

@@ -23,6 +23,7 @@ from probdyn_ros.signals.smoother import Frame
 from probdyn_ros.signals.stream import choose_joints
 
 DOUBT_AFTER = 0.04  # s of unbroken contact that widen the intervals
+GOING_ON = 1e-3  # the false-alarm rate just after such a contact, so that a light one does not flicker
 DOUBT_FOR = 3 * STEP  # s; by then the learner has seen the contact too
 
 
@@ -70,8 +71,10 @@ class Estimator:
         self._kinematics = Kinematics(model.robot, model.settings)
         self.guard = self._kinematics.guard
         self._memory: Memory = {}
-        self._observer = Observer(model.settings)
-        self._thresholds = contact.thresholds(model.settings.false_alarm_rate, len(model.robot.joints))
+        self._observer = Observer(model.settings, learn_rest=not model.knows_motion)
+        rate, count = model.settings.false_alarm_rate, len(model.robot.joints)
+        self._to_begin = contact.thresholds(rate, count)
+        self._to_go_on = contact.thresholds(max(rate, GOING_ON), count)
         self._now = self._due = 0.0
         self._moving = False
         self._adopt(model)
@@ -106,17 +109,14 @@ class Estimator:
         if estimates := self.flush():
             yield estimates
 
-    def snapshot(self) -> Model:
-        return self.model
-
     def reset(self) -> None:
         """Go back to the URDF."""
-        self._observer.restart_rest()
+        self._observer.learn_rest()
         self._adopt(Model.from_urdf(self.robot, self.settings, self.model.regressor.terms))
 
     def payload_changed(self) -> None:
         """Take the payload as unknown from now on, and learn it again."""
-        self._observer.restart_rest()
+        self._observer.learn_rest()
         self._hinted = True
         self._doubt_until = self._now + DOUBT_FOR
         self._publish()
@@ -133,7 +133,7 @@ class Estimator:
         return Health(
             rate=guard.rate,
             accepted=guard.accepted,
-            rejected=dict(guard.counts),
+            rejected=dict(guard.dropped),
             state=next((state for state, holds in states.items() if holds), "learning"),
             coverage=coverage.covered,
             interval_scale=coverage.scale,
@@ -153,13 +153,14 @@ class Estimator:
         )
         urdf_torque = rows @ model.regressor.urdf_parameters
         band = model.friction_band(frame.velocity, urdf_torque)
-        torque = model.predict_rows(rows, band)
+        torque = model.predict_rows(rows, band, frame.settled)
         residual = frame.effort - torque.mean
 
         touched = np.zeros(len(rows), bool)
-        if model.knows_motion or (model.seconds > 1 and not (self._moving or model.moving_seconds)):
+        if model.knows_motion or model.in_doubt or (model.seconds > 1 and not self._moving):
             excess = contact.beyond_band(residual, model.friction_part(rows), band)
-            touched = contact.flags(excess, torque, band, self._thresholds) & frame.settled
+            limits = self._to_go_on if self._now < self._doubt_until else self._to_begin
+            touched = contact.flags(excess, torque, band, limits) & frame.settled
         self._observations += self._observer.observe(frame, rows, touched)
         if touched.any():
             residual[touched] = np.nan
@@ -190,6 +191,7 @@ class Estimator:
         if self._running:
             self._report, self._running = self._running.result(), None
             if self._report.changed and not self._hinted:
+                self._coverage = Coverage(self._report.model.interval_scale)
                 self._untouched, self._doubt_until = self._now, -np.inf
             self._publish()
 

@@ -10,7 +10,7 @@ from probdyn_ros.base.arrays import Array
 from probdyn_ros.estimator import causes, drift
 from probdyn_ros.estimator.diagnosis import Diagnosis
 from probdyn_ros.estimator.model import Model
-from probdyn_ros.estimator.observations import Observation, diagnose, learn, seconds_of, teaches
+from probdyn_ros.estimator.observations import Observation, diagnose, learn, seconds_of
 from probdyn_ros.estimator.quarantine import Episode, Quarantine
 
 STEP = 0.2  # s of samples between steps
@@ -20,7 +20,7 @@ WINDOWS = (4.0, 2.0, 0.6)  # s of an episode's latest motion in which a cause is
 LEAST_TRAVEL = 0.05  # rad or m of some joint; a push on a stiff arm moves it less
 HINT_SECONDS = 3.0  # the payload may change this long after the hint
 PATIENCE = 5.0  # s after which a mismatch without contact or cause is put down to the intervals
-WIDENING = 1.0
+WIDENING = 3.0  # one size fits a cause's many parameters only on average, so each gets this much more room
 
 
 class Report(NamedTuple):
@@ -56,7 +56,7 @@ class Learner:
         """Take the observations up to `now`, and the coverage's interval scale. `final` holds nothing back."""
         if not np.array_equal(scale, self.model.interval_scale):
             self.model = replace(self.model, interval_scale=scale)
-        if shown := list(filter(teaches, observations)):
+        if shown := [each for each in observations if each.teaches]:
             diagnose(self.diagnosis, shown)
         quarantine, changed = self._quarantine, hinted
         if hinted:
@@ -89,20 +89,25 @@ class Learner:
             latest = suspects[-round(seconds * model.learning_rate) :]
             travel = np.ptp([each.position for each in latest], axis=0).max()
             enough = len(latest) >= round(seconds * model.learning_rate) and (hinted or travel > LEAST_TRAVEL)
-            if enough and (cause := causes.lasting_cause(model, self._robot, latest, hinted)):
+            cause = (
+                causes.lasting_cause(model, self._robot, latest, hinted, episode.pressed) if enough else None
+            )
+            if cause and cause.kind == "pressed":
+                episode.pressed = True
+            elif cause:
                 self._accept(cause, latest)
                 return True
         if 0 < model.settings.contact_timeout < episode.moving_seconds and len(suspects) > 1:
             episode.moving_seconds -= min(SETTLING, model.settings.contact_timeout)
-            if causes.depends_on_motion_alone(model, suspects):
-                self._accept(causes.Cause("arm", 1.0), suspects)
+            if causes.depends_on_motion_alone(model, suspects) and not causes.is_steady_push(
+                model, self._robot, suspects
+            ):
+                self._accept(causes.Cause("arm", 1 / WIDENING), suspects)
                 return True
         return False
 
     def _accept(self, cause: causes.Cause, observations: Sequence[Observation]) -> None:
         """Widen the belief where the cause acts, and learn the observations that showed it."""
-        if causes.DEBUG:
-            print("ACCEPT", self._quarantine.now, cause)
         self._clean += self._quarantine.release()
         self._solve(1)
         model, payload = self.model, self.model.regressor.slices["payload"]
@@ -113,7 +118,7 @@ class Learner:
         if cause.kind != "friction":
             # With nothing to go on yet, the old payload stays the best guess, and the mean does not jump.
             evidence = evidence.release(payload, model.posterior.mean[payload] * (not observations))
-        self.model = replace(model, evidence=evidence)
+        self.model = replace(model, evidence=evidence, interval_scale=np.ones_like(model.interval_scale))
         self._clean = [(each, np.ones_like(each.weight)) for each in observations]
         self._quarantine.clear(3 * STEP)
         self._settling = SETTLING

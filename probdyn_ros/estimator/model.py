@@ -21,6 +21,7 @@ from probdyn_ros.inference.gaussian import Gaussian, Prediction
 from probdyn_ros.settings.estimator import Settings
 
 BREAKAWAY = 3 * STANDSTILL  # the speed whose friction a resting joint can hold
+UNSETTLED = 3.0  # the spread is this much wider where the smoother sees only one side
 WARM_UP = 5.0  # s of motion
 PART_OF_THE_MODEL = ("gravity", "transmission", "tool_link", "bandwidth")
 
@@ -146,7 +147,7 @@ class Model:
         """Return the friction (N, n) in the mean predicted for Y (N, n, p)."""
         return rows @ (self.posterior.mean * self.regressor.is_friction)
 
-    def predict_rows(self, rows: Array, band: Array) -> Prediction:
+    def predict_rows(self, rows: Array, band: Array, settled: Array | None = None) -> Prediction:
         """Return the raw effort's distribution for Y (N, n, p), leaving any doubt about the payload aside."""
         length, count, size = rows.shape
         spread = (rows.reshape(-1, size) @ self.posterior.covariance).reshape(rows.shape) @ rows.transpose(
@@ -154,6 +155,8 @@ class Model:
         )
         spread = (spread + spread.transpose(0, 2, 1)) / 2
         own, gain = spread.diagonal(axis1=1, axis2=2), self.interval_scale**2
+        if settled is not None and not settled.all():
+            gain = np.outer(np.where(settled, 1.0, UNSETTLED**2), gain)
         noise = np.zeros((length, count * count))
         noise[:, :: count + 1] = gain * (own + self.evidence.variance[-1]) - own + band**2 / 3
         return Prediction(rows @ self.posterior.mean, spread, noise.reshape(spread.shape))

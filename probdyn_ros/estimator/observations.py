@@ -14,7 +14,7 @@ from probdyn_ros.settings.estimator import Settings
 from probdyn_ros.signals.lowpass import LowPass
 from probdyn_ros.signals.smoother import Frame
 
-REST_LEARNED = 2.0  # s; after this, a resting arm has nothing more to teach
+REST_LEARNED = 2.0  # s; a rest is learned for this long, or for as long as the motion before it if less
 MOVING = 2 * STANDSTILL
 
 
@@ -29,20 +29,21 @@ class Observation(NamedTuple):
     velocity: Array
     acceleration: Array
     contact: float  # the share of its samples that were flagged
-    resting: float  # s since the arm last moved
+    moving: bool
+    teaches: bool  # the arm is moving, or has only just stopped
 
 
 class Observer:
     """Passes the regressor and the effort through the same low-pass."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, learn_rest: bool = True) -> None:
         self._filter = LowPass(1 / settings.learning_rate)
         self._frames: deque[tuple[Frame, Array, Array]] = deque()
-        self._moved: float | None = None
+        self._rest_left = REST_LEARNED if learn_rest else 0.0
 
-    def restart_rest(self) -> None:
-        """Count a rest from now, since the arm has something new to teach."""
-        self._moved = None
+    def learn_rest(self) -> None:
+        """Take the next moments as worth learning even at rest."""
+        self._rest_left = REST_LEARNED
 
     def observe(self, frame: Frame, regressor: Array, contact: Array) -> list[Observation]:
         """Take a frame with its Y (N, n, p) and contact flags (N,), and return the rows it completes."""
@@ -60,21 +61,14 @@ class Observer:
                 self._frames.popleft()
             middle, rows, _ = self._frames[0]
             index = middle.time.searchsorted(time)
-            if self._moved is None or np.abs(middle.velocity[index]).max() > MOVING:
-                self._moved = time
             if share.any():
+                moving, period = bool(np.abs(middle.velocity[index]).max() > MOVING), self._filter.period
+                self._rest_left = min(max(self._rest_left + (period if moving else -period), 0), REST_LEARNED)
                 unfiltered = np.column_stack([rows[index], middle.effort[index]])
                 motion = middle.position[index], middle.velocity[index], middle.acceleration[index]
-                flagged, resting = float(mean[:, -1].max()), time - self._moved
-                observations.append(
-                    Observation(time, mean[:, :-1], share, unfiltered, *motion, flagged, resting)
-                )
+                state = float(mean[:, -1].max()), moving, self._rest_left > 0
+                observations.append(Observation(time, mean[:, :-1], share, unfiltered, *motion, *state))
         return observations
-
-
-def teaches(observation: Observation) -> bool:
-    """Whether the arm was moving, or had only just stopped."""
-    return observation.resting <= REST_LEARNED
 
 
 def learn(evidence: Evidence, observations: Sequence[Observation], trust: Array | float = 1.0) -> Evidence:
@@ -88,8 +82,8 @@ def learn(evidence: Evidence, observations: Sequence[Observation], trust: Array 
 
 def seconds_of(observations: Sequence[Observation], settings: Settings) -> tuple[float, float]:
     """Return how long the observations last, and how much of that is motion."""
-    moving = sum(np.abs(each.velocity).max() > MOVING for each in observations)
-    return len(observations) / settings.learning_rate, float(moving) / settings.learning_rate
+    moving = sum(each.moving for each in observations)
+    return len(observations) / settings.learning_rate, moving / settings.learning_rate
 
 
 def diagnose(diagnosis: Diagnosis, observations: Sequence[Observation]) -> None:

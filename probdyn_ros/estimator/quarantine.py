@@ -8,7 +8,7 @@ import numpy as np
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.estimator.contact import beyond_band
 from probdyn_ros.estimator.model import Model
-from probdyn_ros.estimator.observations import Observation, teaches
+from probdyn_ros.estimator.observations import Observation
 
 ODD = 4.0  # stds, for one joint
 ODD_TOGETHER = 3.5  # stds, for all joints in the pattern of a load
@@ -30,6 +30,7 @@ class Episode:
     odd_seconds: float = 0.0
     last_contact: float = -np.inf
     moving_seconds: float = 0.0
+    pressed: bool = False  # it has been seen to be a vertical force, not a load
 
     @property
     def is_serious(self) -> bool:
@@ -74,8 +75,8 @@ class Quarantine:
                 self.episode.odd_seconds += period
                 self.episode.last_contact = self.now if contact else self.episode.last_contact
             if self.episode:
-                self.episode.moving_seconds += period * (each.resting == 0)
-            if teaches(each) and (self.episode or self.now > self._spoiled_until):
+                self.episode.moving_seconds += period * each.moving
+            if each.teaches and (self.episode or self.now > self._spoiled_until):
                 trust = np.minimum(1, ROBUST / np.maximum(np.abs(score), 1e-9)) if model.knows_motion else 1.0
                 self._held.append((each, np.ones_like(score) * trust))
         if self.episode and (surplus := len(self.suspects()) - int(KEPT / period)) > 0:

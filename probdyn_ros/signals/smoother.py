@@ -7,8 +7,10 @@ import numpy as np
 from probdyn_ros.base.arrays import Array
 
 AGREEMENT_SECONDS = 30.0  # how long a disagreement between velocity and position is remembered
-MOST_LAG = 0.2  # of the half-width; a reported velocity that lags more is not used
+MOST_LAG = 0.25  # of the half-width; a reported velocity that lags more is not used
 MOST_SCALE_ERROR = 0.08
+MOST_ERROR = 0.7  # of the velocity's RMS, for one joint
+MOST_NOISE = 1.2  # the power of its acceleration, over that from the position
 ROWS_AT_ONCE = 128
 
 
@@ -38,7 +40,7 @@ class Smoother:
     def __init__(self, joints: int, half_width: float) -> None:
         self.half_width = half_width
         self._joints = joints
-        self._agreement = np.zeros((5, joints))
+        self._agreement = np.zeros((7, joints))
         self._begin_run()
 
     def extend(self, stamp: Array, table: Array) -> Frame | None:
@@ -110,13 +112,17 @@ class Smoother:
         growth = np.exp(np.minimum(time - self._agreed_until, 1e4) / AGREEMENT_SECONDS)
         weight = growth * (time - np.concatenate([[self._agreed_until], time[:-1]]))
         error = velocity - reported
-        products = np.array([error * reported, reported**2, error * change, change**2, acceleration**2])
-        sums = self._agreement[:, None] + np.cumsum(products * weight[:, None], axis=1)
+        first = np.array([error, reported, error, change, acceleration, error, velocity])
+        second = np.array([reported, reported, change, change, acceleration, error, velocity])
+        sums = self._agreement[:, None] + np.cumsum(first * second * weight[:, None], axis=1)
         self._agreement, self._agreed_until = sums[:, -1] / growth[-1], time[-1]
+        # Lag and scale are mostly the driver's, so each joint also counts the others' evidence.
+        pooled = np.abs(sums[:5] + sums[:5].sum(axis=2, keepdims=True) / 2)
         return (
-            (np.abs(sums[0]) < MOST_SCALE_ERROR * sums[1])
-            & (np.abs(sums[2]) < MOST_LAG * self.half_width * sums[3])
-            & (sums[3] < 1.05 * sums[4])
+            (pooled[0] < MOST_SCALE_ERROR * pooled[1])
+            & (pooled[2] < MOST_LAG * self.half_width * pooled[3])
+            & (pooled[3] < MOST_NOISE * pooled[4])
+            & (sums[5] < MOST_ERROR**2 * sums[6])
         )
 
 
