@@ -12,6 +12,7 @@ from probdyn_ros.control.driver import Driver
 from probdyn_ros.control.gains import Feedback
 from probdyn_ros.control.limits import Limits, clip, excess
 from probdyn_ros.control.measurement import Measurement
+from probdyn_ros.control.output import Output
 from probdyn_ros.control.remainder import LEAD, Remainder, Request
 from probdyn_ros.control.setpoint import Setpoint, whole_turns
 from probdyn_ros.control.trajectory import State, Trajectory
@@ -37,9 +38,10 @@ class Controller:
         self.robot, self.settings = robot.copy(), settings
         self.limits = Limits(robot, settings)
         self.arm = Measurement(robot, self.limits.speed)
-        self._driver = Driver(robot, settings, settings.joints)
+        driver = Driver(robot, settings, settings.joints)
+        self._output = Output(self.limits, driver)
         self._tune(period)
-        self._model = BlendedModel(self.robot, self._driver, self.limits.departure, settings.model_ramp)
+        self._model = BlendedModel(self.robot, driver, self.limits.departure, settings.model_ramp)
         self._remainder = Remainder(self._model, self.limits, settings.model_ramp)
         self.feedforward = settings.feedforward
         self.enabled = self.contact = self.blind = False
@@ -47,7 +49,6 @@ class Controller:
         self.refusal: str | None = None
         self._time = 0.0  # s; runs on through gaps and resets of the stamps
         self._stirred_at = 0.0  # when the setpoint last moved, or the user asked for another model
-        self._command: Array | None = None
         self._released = True
         self._next: tuple[Trajectory, int | None] | None = None
         self._streamed_at: float | None = None
@@ -80,7 +81,7 @@ class Controller:
         self._remainder = Remainder(self._model, self.limits, self.settings.model_ramp)
         if self._released:
             self._model.advance(self.feedforward, math.inf)
-            self._command = None
+            self._output.last = None
         self.enabled, self._released, self.refusal = True, False, None
         self._start_afresh()
         self._hold_here()
@@ -143,7 +144,7 @@ class Controller:
         if not self.arm.take(stamp, position, velocity, afresh=self.blind or reset or not self.enabled):
             if abs(seconds) > timeout:
                 self.lose_states("the joint states are not finite, or jump")
-            return self.release() if self.blind or not self.enabled else self._command
+            return self.release() if self.blind or not self.enabled else self._output.last
         was_blind, self.blind = self.blind, False
         if not self.enabled:
             return self.release()
@@ -155,9 +156,11 @@ class Controller:
         self._time += seconds
         self._released = False
         self._supervise()
-        if self._command is None:
-            return self._limited(self._model.gravity(self.arm.position), seconds)
-        return self._limited(self._torque(seconds), seconds)
+        first = self._output.last is None
+        torque = self._model.gravity(self.arm.position) if first else self._torque(seconds)
+        if not np.isfinite(torque).all():
+            self._trip("the control law gave a torque that is not finite")
+        return self._output.command(torque, self.arm.position, min(seconds, self.period))
 
     def lose_states(self, reason: str = "the joint states are stale") -> None:
         """Report that the joint states have stopped. Call `release` each period from now on."""
@@ -167,12 +170,12 @@ class Controller:
 
     def release(self) -> Array | None:
         """Return the next command on the way to gravity support at the last pose, or None once there."""
-        if self._released or self._command is None:
+        if self._released or self._output.last is None:
             self._released = True
             return None
-        support = self._model.gravity(self.arm.position)
-        command = self._limited(support, self.period)
-        self._released = np.allclose(command, self._less_driver(support), rtol=0, atol=1e-9)
+        position = self.arm.position
+        command = self._output.command(self._model.gravity(position), position, self.period)
+        self._released = self._output.reached
         return command
 
     def request(self) -> Request | None:
@@ -288,18 +291,3 @@ class Controller:
         error, rate = goal.position - arm.position, goal.velocity - arm.velocity
         feedback = self._feedback.torque(arm.position, error, rate, self._remainder.unsure, inertia)
         return self._model.feedforward(state, goal.velocity, self._remainder.torque) + feedback
-
-    def _less_driver(self, torque: Array) -> Array:
-        limit = self.limits.effort
-        return clip(clip(torque, limit) - self._driver.gravity(self.arm.position), limit)
-
-    def _limited(self, torque: Array, seconds: float) -> Array:
-        """Return the command for a torque. Every command passes through here."""
-        command, last = self._less_driver(torque), self._command
-        if not np.isfinite(command).all():
-            self._trip("the control law gave a torque that is not finite")
-            command = np.zeros_like(command) if last is None else last
-        if last is not None:
-            command = last + clip(command - last, self.limits.effort_rate * min(seconds, self.period))
-        self._command = command
-        return command

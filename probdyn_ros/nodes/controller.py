@@ -1,5 +1,6 @@
 """The node `probdyn_controller`: joint states in, torque commands for `forward_command_controller` out."""
 
+import gc
 import sys
 import time
 from array import array
@@ -22,6 +23,7 @@ from probdyn_ros.nodes.controller_inputs import EstimatorLink, References
 from probdyn_ros.nodes.messages import joint_state
 from probdyn_ros.settings.controller import ControllerNodeSettings, ControllerSettings
 
+WATCH_PERIOD = 0.01  # s
 LOCK_STEP_PATIENCE = 3.0  # s of wall time
 
 
@@ -67,10 +69,11 @@ class ControllerNode(BaseNode):
         self._stamp = 0
         self._heard_at = self._sent_at = self._seconds()
         self._waiting_since: float | None = None
+        gc.freeze()  # a collection that walked all the imported modules would take many periods
 
     def step(self) -> None:
         controller = self._controller
-        self.loop.spin_once(min(controller.period, 0.01) if controller.enabled else 0.01)
+        self.loop.spin_once(controller.period if controller.blind else WATCH_PERIOD)
         state = self._states.newest
         if state is None:
             self._watch_states()

@@ -1,0 +1,34 @@
+"""From a wanted torque to a command. Every command passes through here."""
+
+import numpy as np
+
+from probdyn_ros.base.arrays import Array
+from probdyn_ros.control.driver import Driver
+from probdyn_ros.control.limits import Limits, clip
+
+
+class Output:
+    """`last` (n,) is the last command, or None before the first. `reached` says that no slew limit cut it."""
+
+    def __init__(self, limits: Limits, driver: Driver) -> None:
+        self._limits, self._driver = limits, driver
+        self.last: Array | None = None
+        self.reached = True
+
+    def command(self, torque: Array, position: Array, seconds: float) -> Array | None:
+        """Return the command (n,) for a torque at a pose, `seconds` after the last.
+
+        The effort limit holds both for the command and for its sum with what the driver adds for gravity.
+        A torque that is not finite repeats the last command.
+        """
+        limit = self._limits.effort
+        wanted = clip(clip(torque, limit) - self._driver.gravity(position), limit)
+        self.reached = True
+        if not np.isfinite(wanted).all():
+            return self.last
+        if self.last is not None:
+            change, most = wanted - self.last, self._limits.effort_rate * seconds
+            if (np.abs(change) > most).any():
+                wanted, self.reached = self.last + clip(change, most), False
+        self.last = wanted
+        return wanted
