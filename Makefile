@@ -6,6 +6,8 @@ ISOLATED ?= scripts/isolated
 
 # A sourced ROS must not reach into these environments, which have an rclpy of their own.
 unexport PYTHONPATH PYTHONHOME LD_LIBRARY_PATH AMENT_PREFIX_PATH ROS_DISTRO _ROS_WHEELS_BOOTSTRAP_COMPLETE
+# uv compiles nothing as it installs, so each process would do it again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: help setup test demo lint settings setup-gazebo test-gazebo
 
