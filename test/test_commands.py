@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from decimal import Decimal
+from pathlib import Path
 
 import numpy as np
 import pinocchio as pin
@@ -315,10 +316,15 @@ def test_a_wrong_flag_gets_one_line(capsys):
 
 
 @pytest.mark.parametrize("command", COMMANDS)
-def test_every_command_has_help(command, capsys):
+def test_every_flag_in_the_manual_is_in_the_commands_help(command, capsys):
     with pytest.raises(SystemExit, match="0"):
         main([command, "--help"])
-    assert COMMANDS[command].split()[0] in capsys.readouterr().out
+    manual = (Path(__file__).resolve().parents[1] / "docs" / "commands.md").read_text(encoding="utf-8")
+    section = manual.split(f"\n## {command}\n")[1].split("\n## ")[0]
+    documented, offered = (
+        set(re.findall(r"--[a-z][a-z-]+", text)) for text in (section, capsys.readouterr().out)
+    )
+    assert set() < documented <= offered
 
 
 @pytest.mark.parametrize("interruption", [signal.SIGINT, signal.SIGTERM])

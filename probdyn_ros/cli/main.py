@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import logging
 import os
 import signal
@@ -36,19 +37,21 @@ def main(argv: Sequence[str] | None = None) -> int:
     # BLAS reads these as NumPy loads. Its threads only slow down matrices this small.
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with _warnings_on_stderr(), _unwind_on_sigterm():
             _run(list(sys.argv[1:] if argv is None else argv))
             sys.stdout.flush()
-    except ProbdynError as error:
+    except (ProbdynError, BrokenPipeError) as error:
+        if isinstance(error.__cause__ or error, BrokenPipeError):  # the reader left early, as `head` does
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains as it exits
+            return 141
         print("probdyn:", *str(error).splitlines(), file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("probdyn: interrupted; unfinished files were not written", file=sys.stderr)
         return 130
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains as it exits
-        return 141
     return 0
 
 
