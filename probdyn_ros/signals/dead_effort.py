@@ -41,7 +41,7 @@ class DeadEfforts:
         self.measured = False
         self._joints, self._scale, self._faults = joints, scale, faults
         self._last: Floats = (math.nan,) * len(joints)
-        self._before = self._last
+        self._before: Floats = self._last
         self._stalls: dict[int, _Stall] = {}
         self._missing_since: dict[int, float] = {}
         self._unheard = set(range(len(joints)))

@@ -90,7 +90,7 @@ class SpikeFilter:
                 self._allowed[index] = min(2 * abs(value - level), 4 * self._allowed[index])
         for cause, (name, value) in found.items():
             self._faults.repair(
-                cause, "%r reports %.6g at %.6f s, which is left out", name, value, stamp / 1e9
+                cause, "%r spikes to %.6g at %.6f s, which is left out", name, value, stamp / 1e9
             )
 
 

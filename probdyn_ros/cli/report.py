@@ -1,0 +1,27 @@
+"""`probdyn report`."""
+
+import argparse
+
+from probdyn_ros.cli import common
+from probdyn_ros.estimator.model import Model
+from probdyn_ros.report.page import write_report
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the flags."""
+    parser.add_argument("recording", help="a CSV file or a ROS bag, at best not the one that was learned")
+    common.add_model(parser)
+    common.add_config(parser)
+    common.add_topic(parser)
+    parser.add_argument("--out", metavar="HTML", required=True, help="where to write the report")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    """Write the report, and print its verdict."""
+    common.check_outputs([arguments.out], [arguments.recording, arguments.model, arguments.config])
+    recording = common.recording_from(arguments.recording, arguments)
+    model = Model.load(arguments.model)
+    model = model.with_settings(common.settings_from(arguments, model.settings))
+    with common.progress_bar("reporting") as progress:
+        verdict = write_report(recording, model, arguments.out, progress)
+    common.conclude(str(verdict), [arguments.out])

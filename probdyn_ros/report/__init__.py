@@ -1,0 +1,1 @@
+"""One HTML page on how far a model can be trusted."""

@@ -1,0 +1,146 @@
+"""One pass over a recording that gathers what the report shows, in memory that does not grow with it."""
+
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from probdyn_ros.base.arrays import Array
+from probdyn_ros.dynamics.regressor import Memory
+from probdyn_ros.estimator.estimates import Estimates
+from probdyn_ros.estimator.estimator import Estimator
+from probdyn_ros.estimator.model import Model
+from probdyn_ros.estimator.observations import MOVING
+from probdyn_ros.inference.gaussian import Prediction
+from probdyn_ros.recordings.summary import Summary
+from probdyn_ros.signals.sample import Sample
+
+ROWS_AT_ONCE = 200
+MOST_DRAWN = 1600  # rows
+MOST_CONTACTS = 1000
+ONE_CONTACT = 0.3  # s; flags closer together belong to one contact
+LONGEST_STEP = 1.0  # s; the time axis closes up longer gaps
+MOSTLY_TOUCHED = 0.25  # of the rows; more contact than this may be the model's own error
+LEAST_LOAD = 0.05  # kg
+SIGMAS = np.array([0.25, 0.5, 0.75, 1.0, 1.3, 1.6, 1.96, 2.5, 3.0])
+PROMISED = np.array([math.erf(z / math.sqrt(2)) for z in SIGMAS])
+
+
+class Trace(NamedTuple):
+    """The rows that are drawn. `time`, `mass` and `mass_std` are (N,), and the others (N, n)."""
+
+    time: Array
+    effort: Array
+    mean: Array
+    std: Array
+    urdf_torque: Array
+    mass: Array
+    mass_std: Array
+
+
+class Tally(Summary):
+    """A summary that also counts the efforts inside intervals of each size in `SIGMAS`."""
+
+    def __init__(self, joints: tuple[str, ...]) -> None:
+        super().__init__(joints)
+        self._inside = np.zeros((len(SIGMAS), len(joints)))
+        self._measured = np.zeros(len(joints))
+
+    def compare(self, effort: Array, torque: Prediction, urdf_torque: Array) -> None:
+        super().compare(effort, torque, urdf_torque)
+        self._inside += (np.abs(effort - torque.mean) <= SIGMAS[:, None, None] * torque.std).sum(axis=1)
+        self._measured += np.isfinite(effort).sum(axis=0)
+
+    @property
+    def held(self) -> Array:
+        """The share of efforts inside each interval, shape (len(SIGMAS), n)."""
+        return self._inside / np.where(self._measured > 0, self._measured, np.nan)
+
+
+class Review:
+    """The torque is predicted by `model` as it is. An estimator that goes on learning from it runs alongside,
+    only to follow the payload and the contacts.
+
+    `contacts` holds [start, end] in s. `load_change` is the largest change of payload that was seen, in kg.
+    """
+
+    def __init__(self, model: Model, samples: Iterable[Sample]) -> None:
+        self.model, self.joints = model, model.robot.joints
+        self.everything, self.untouched = Tally(self.joints), Tally(self.joints)
+        self.seconds = self.load_change = 0.0
+        self.moving_seconds = np.zeros(len(self.joints))
+        self.top_speed = np.zeros(len(self.joints))
+        self.contacts: list[list[float]] = []
+        self.stride = 1
+        self._drawn: list[tuple[Array, ...]] = []
+        self._memory: Memory = {}
+        self._stamp: int | None = None
+        self._known_mass = model.payload.mass
+
+        estimator = Estimator.from_model(model)
+        blocks: list[Estimates] = []
+        loads: list[tuple[float, float]] = []
+        for estimates in estimator.run(samples):
+            blocks.append(estimates)
+            loads += [self._load(estimator.model)] * len(estimates.stamp)
+            if len(loads) >= ROWS_AT_ONCE:
+                self._add(Estimates.join(blocks), np.array(loads))
+                blocks, loads = [], []
+        if blocks:
+            self._add(Estimates.join(blocks), np.array(loads))
+        estimator.guard.check_effort()
+        self.health, self.handled = estimator.health(), estimator.guard.handled
+        self.trace = Trace(*map(np.array, zip(*self._drawn, strict=True)))
+
+    @property
+    def contact_share(self) -> float:
+        """The share of rows that were flagged as touched."""
+        return 1 - self.untouched.samples / self.everything.samples
+
+    @property
+    def judged(self) -> Tally:
+        """The figures without the contacts, unless there are so many that leaving them out would flatter."""
+        return self.everything if self.contact_share > MOSTLY_TOUCHED else self.untouched
+
+    def _load(self, online: Model) -> tuple[float, float]:
+        index = online.regressor.slices["payload"].start
+        mass, std = online.belief.mean[index], math.sqrt(online.belief.covariance[index, index])
+        change = float(mass - self._known_mass)
+        if abs(change) > max(3 * std, LEAST_LOAD, abs(self.load_change)):
+            self.load_change = change
+        return mass, std
+
+    def _add(self, block: Estimates, loads: Array) -> None:
+        model, stamps = self.model, block.stamp.tolist()
+        before = [stamps[0] if self._stamp is None else self._stamp, *stamps[:-1]]
+        steps = np.array([(now - last) / 1e9 for now, last in zip(stamps, before, strict=True)])
+        steps = np.where((steps < 0) | (steps > LONGEST_STEP), LONGEST_STEP, steps)
+        time = self.seconds + np.cumsum(steps)
+        self.seconds, self._stamp = float(time[-1]), stamps[-1]
+        self.moving_seconds += steps @ (np.abs(block.velocity) > MOVING)
+        self.top_speed = np.maximum(self.top_speed, np.quantile(np.abs(block.velocity), 0.9, axis=0))
+
+        rows = model.regressor.rows(block.position, block.velocity, block.acceleration, self._memory, time)
+        band = model.friction_band(block.velocity, block.urdf_torque)
+        torque = model.widen(model.predict_rows(rows, band), rows)
+        columns = time, block.effort, torque.mean, torque.std, block.urdf_torque, *loads.T
+        for row in range(len(time)):
+            if (self.everything.samples + row) % self.stride == 0:
+                self._drawn.append(tuple(np.array(column[row]) for column in columns))
+            if len(self._drawn) > MOST_DRAWN:
+                self._drawn, self.stride = self._drawn[::2], 2 * self.stride
+
+        free = ~block.contact
+        self.everything.compare(block.effort, torque, block.urdf_torque)
+        untouched = Prediction(
+            torque.mean[free], torque.parameter_covariance[free], torque.noise_covariance[free]
+        )
+        self.untouched.compare(block.effort[free], untouched, block.urdf_torque[free])
+        for moment in time[block.contact].tolist():
+            if self.contacts and (
+                moment - self.contacts[-1][1] < ONE_CONTACT or len(self.contacts) == MOST_CONTACTS
+            ):
+                self.contacts[-1][1] = moment
+            else:
+                self.contacts.append([moment, moment])

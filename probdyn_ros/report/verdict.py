@@ -1,0 +1,177 @@
+"""How far to trust a model, in plain words, and what to do next."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from probdyn_ros.report.review import MOSTLY_TOUCHED, Review
+
+GOOD, CAUTION, BAD = LEVELS = ("good", "caution", "bad")
+HEADLINES = {
+    GOOD: "The model can be trusted for motion like this.",
+    CAUTION: "Use this model with care.",
+    BAD: "Do not rely on this model.",
+}
+SOUND_COVERAGE = (0.90, 0.85)  # of the 95 % interval: over all joints, and on the worst
+LEAST_COVERAGE = (0.80, 0.60)
+WIDE_COVERAGE = 0.998
+WORSE = 1.2  # times the URDF's error
+LEAST_MOTION = 5.0  # s
+LEAST_JOINT_MOTION = 1.0  # s
+MOST_DROPPED = 0.05
+MOST_CONTACT = 0.02
+
+LEARN_MORE = (
+    "Learn from a richer motion: design one with `probdyn excite`, record it, and `probdyn fit` both."
+)
+RECORD_MORE = "Record a longer motion in which every joint moves, and make the report again."
+
+
+class _Finding(NamedTuple):
+    level: str
+    text: str
+    step: str = ""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """`level` is "good", "caution" or "bad". `error_ratio` is the model's RMS error over the URDF's, as a
+    geometric mean of the joints, and `coverage` the share of efforts inside the 95 % interval."""
+
+    level: str
+    headline: str
+    reasons: tuple[str, ...]
+    steps: tuple[str, ...]
+    error_ratio: float
+    coverage: float
+
+    def __str__(self) -> str:
+        return "\n".join([self.headline, *(f"- {reason}" for reason in self.reasons)])
+
+
+def judge(review: Review, identified: int, count: int) -> Verdict:
+    """Return the verdict of the worst finding. The model has identified some of `count` base parameters."""
+    tally = review.judged
+    measured = np.isfinite(tally.error)
+    ratio = coverage = float("nan")
+    if measured.any():
+        ratios = (tally.error + 1e-9) / (tally.urdf_error + 1e-9)
+        ratio, coverage = (
+            float(np.exp(np.log(ratios[measured]).mean())),
+            float(tally.coverage[measured].mean()),
+        )
+        findings = [
+            *_causes(review),
+            *_accuracy(review, ratio),
+            *_intervals(review, coverage),
+            *_limits(review),
+        ]
+    else:
+        findings = [
+            _Finding(BAD, "No effort in the recording changes, so nothing could be checked.", RECORD_MORE)
+        ]
+    findings.sort(key=lambda finding: -LEVELS.index(finding.level))
+    level = findings[0].level
+    steps = [finding.step for finding in findings if finding.step]
+    if level == GOOD:
+        steps.append("If the model was learned from this recording, make the report again on another motion.")
+        steps.append("Use it: start the node from it, or write a calibrated URDF with `probdyn export`.")
+    if identified < count and level != BAD and LEARN_MORE not in steps:
+        steps.append(
+            f"The data identifies {identified} of the {count} base parameters. Before motion unlike this, "
+            "teach it more with an experiment from `probdyn excite`."
+        )
+    reasons = tuple(finding.text for finding in findings)
+    return Verdict(level, HEADLINES[level], reasons, tuple(dict.fromkeys(steps)), ratio, coverage)
+
+
+def _causes(review: Review) -> Iterator[_Finding]:
+    for hint in review.health.hints:
+        cause, _, fix = hint.rpartition(": set ")
+        yield _Finding(BAD, f"A setting may be wrong: {cause}.", f"Set {fix}. Then learn a new model.")
+    if not review.model.knows_motion:
+        text = f"It has learned from only {review.model.moving_seconds:.1f} s of motion."
+        yield _Finding(CAUTION, text, LEARN_MORE)
+    if review.model.in_doubt:
+        text = "It was saved during a contact or a change of load, so it takes the payload as unknown."
+        yield _Finding(CAUTION, text, "Let it learn a few more seconds of free motion, and save it again.")
+    if review.load_change and not review.health.hints:
+        change = f"{abs(review.load_change):.2g} kg {'more' if review.load_change > 0 else 'less'}"
+        yield _Finding(
+            CAUTION,
+            f"The tool carries about {change} than the model knows of, for at least part of the time. "
+            "The running node follows such a change; the saved model does not.",
+            "If the load is to stay, learn it: `probdyn replay` this recording with `--model` and `--save`.",
+        )
+
+
+def _accuracy(review: Review, ratio: float) -> Iterator[_Finding]:
+    tally = review.judged
+    if ratio < 0.9:
+        yield _Finding(GOOD, f"Its torque error is {_percent(ratio)} of the URDF's.")
+    elif ratio <= WORSE:
+        text = f"It predicts about as well as the URDF alone: its error is {_percent(ratio)} of the URDF's."
+        yield _Finding(CAUTION, text, LEARN_MORE)
+    else:
+        yield _Finding(
+            BAD, f"It predicts worse than the URDF alone, with {ratio:.1f} times the error.", LEARN_MORE
+        )
+    if ratio <= WORSE and (worse := _names(review, tally.error > WORSE * tally.urdf_error)):
+        yield _Finding(CAUTION, f"On {worse}, the URDF alone predicts better.", LEARN_MORE)
+
+
+def _intervals(review: Review, coverage: float) -> Iterator[_Finding]:
+    each = review.judged.coverage
+    worst = int(np.nanargmin(each))
+    text = f"Its 95 % intervals hold {_percent(coverage, 1)} of the measured efforts"
+    if len(each) > 1:
+        text += f", and {_percent(each[worst], 1)} on the worst joint, {review.joints[worst]!r}"
+    step = "" if review.load_change or review.health.hints else LEARN_MORE
+    if coverage < LEAST_COVERAGE[0] or each[worst] < LEAST_COVERAGE[1]:
+        yield _Finding(BAD, f"{text}: it is far too sure of itself.", step)
+    elif coverage < SOUND_COVERAGE[0] or each[worst] < SOUND_COVERAGE[1]:
+        yield _Finding(CAUTION, f"{text}: it is somewhat too sure of itself.", step)
+    else:
+        yield _Finding(
+            GOOD, f"{text}: they are wider than needed." if coverage > WIDE_COVERAGE else f"{text}."
+        )
+
+
+def _limits(review: Review) -> Iterator[_Finding]:
+    """What this recording cannot vouch for."""
+    if review.moving_seconds.max() < LEAST_MOTION:
+        text = (
+            f"The recording has only {review.moving_seconds.max():.1f} s of motion, too little to judge by."
+        )
+        yield _Finding(CAUTION, text, RECORD_MORE)
+    elif still := _names(review, review.moving_seconds < LEAST_JOINT_MOTION):
+        yield _Finding(CAUTION, f"The recording has next to no motion of {still}.", RECORD_MORE)
+    unmeasured = np.isnan(review.judged.error) | np.isin(review.joints, review.health.dead)
+    if dead := _names(review, unmeasured):
+        text = f"The effort of {dead} is dead or missing, so the torque there is unchecked."
+        yield _Finding(CAUTION, text, f"Find out why the driver reports no effort for {dead}.")
+    share = review.contact_share
+    if share > MOSTLY_TOUCHED:
+        text = f"{_percent(share)} of the samples look like contact, but count: it may be the model's error."
+        yield _Finding(CAUTION, text, "Make the report on a recording in which nothing touches the arm.")
+    elif share:
+        text = (
+            f"These figures leave out {_percent(share, 2)} of the samples, which look like contact; "
+            f"with them, the intervals hold {_percent(np.nanmean(review.everything.coverage), 1)}."
+        )
+        step = "Check that something did touch the arm at the marked times: if not, the model is wrong there."
+        yield _Finding(CAUTION, text, step) if share > MOST_CONTACT else _Finding(GOOD, text)
+    dropped = sum(review.health.rejected.values())
+    if (lost := dropped / (dropped + review.health.accepted)) > MOST_DROPPED:
+        text = f"{_percent(lost)} of the recording's samples were unusable."
+        yield _Finding(CAUTION, text, "Mend the causes of the dropped samples, which the last table lists.")
+
+
+def _names(review: Review, chosen: Iterable[bool]) -> str:
+    return ", ".join(repr(name) for name, wanted in zip(review.joints, chosen, strict=True) if wanted)
+
+
+def _percent(share: float, digits: int = 0) -> str:
+    return f"{100 * share:.{digits}f} %"
