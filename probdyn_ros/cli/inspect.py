@@ -1,0 +1,77 @@
+"""`probdyn inspect`."""
+
+import argparse
+import json
+from typing import Any
+
+from probdyn_ros.analysis.inspection import inspect
+from probdyn_ros.cli import common
+from probdyn_ros.cli.tables import print_table, say
+from probdyn_ros.estimator.model import Model
+from probdyn_ros.recordings.motion import read_motion
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="a model saved by fit, replay or the node")
+    parser.add_argument("--json", action="store_true", help="print everything as JSON")
+    parser.add_argument("--motion", help="a motion or recording along which to bound the torque's error")
+    common.add_config(parser)
+    common.add_topic(parser, efforts=False)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    model = Model.load(arguments.model)
+    model = model.with_settings(common.settings_from(arguments, model.settings))
+    motion = None
+    if arguments.motion:
+        motion = read_motion(arguments.motion, model.robot, model.settings, arguments.topic)
+    found = inspect(model, motion)
+    if arguments.json:
+        print(json.dumps(found, indent=2))
+    else:
+        _print(found)
+
+
+def _print(found: dict[str, Any]) -> None:
+    base, payload, regressor = found["base_parameters"], found["payload"], found["regressor"]
+    say(f"Learned from {found['seconds']:.1f} s of data on {len(found['joints'])} joints.")
+    centre = ", centred at ({:.3f}, {:.3f}, {:.3f}) m".format(*payload["center"]) * any(payload["center"])
+    if payload["mass"] or payload["mass_std"]:
+        say(
+            f"Payload added to {payload['link']}: {payload['mass']:.3f} ± {payload['mass_std']:.3f} kg{centre}."
+        )
+    else:
+        say(f"Payload added to {payload['link']}: none since the arm was first learned.")
+    say(f"Base parameters: {base['count']}, with {base['identified']} independent combinations identified.")
+    condition = regressor["condition_number"]
+    ending = f", condition number {condition:.3g}" if condition else ""
+    say(f"Stacked regressor: rank {regressor['rank']} of {base['count']}{ending}.")
+    say(f"Known only from the prior: {', '.join(base['prior_only']) or 'none'}.")
+    if base["identified"] < base["count"]:
+        say("`probdyn excite --model` designs the motion that would teach the most.")
+    if error := found.get("torque_error"):
+        say()
+        say("The torque's error along the motion, over all joints, in N·m:")
+        labels = {"spread": "predicted spread of ‖Δτ‖", "bound": "bound ‖Y‖ ‖θ̃‖"}
+        print_table(["", "RMS", "largest"], ([label, *error[key].values()] for key, label in labels.items()))
+
+    say()
+    say("Friction in N·m or N: as Coulomb + viscous · speed, and as learned at three speeds, without load.")
+    print_table(
+        ["joint", "noise std", "coulomb", "viscous", "slow", "medium", "fast"],
+        (
+            [joint, found["noise_std"][joint], friction["coulomb"], friction["viscous"], *_curve(friction)]
+            for joint, friction in found["friction"].items()
+        ),
+    )
+    say()
+    say("Base parameters, about each joint's origin, with the payload:")
+    keys = ("mean", "std", "prior_mean", "prior_std", "unit", "combination")
+    print_table(
+        [key.replace("_", " ") for key in keys], ([row[key] for key in keys] for row in base["parameters"])
+    )
+
+
+def _curve(friction: dict[str, Any]) -> list[str]:
+    points = zip(friction["mean"], friction["std"], friction["speed"], strict=True)
+    return [f"{mean:.3g} ± {std:.2g} at {speed:g}" for mean, std, speed in points]
