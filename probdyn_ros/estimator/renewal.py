@@ -8,7 +8,6 @@ from concurrent.futures import Future, ThreadPoolExecutor
 import numpy as np
 
 from probdyn_ros.base.arrays import Array
-from probdyn_ros.base.errors import ProbdynError
 from probdyn_ros.estimator.model import Model
 
 PROBES = 32
@@ -69,7 +68,7 @@ class Renewal:
         start = time.thread_time()
         try:
             self._work(model)
-        except (ProbdynError, np.linalg.LinAlgError) as error:
+        except Exception as error:  # predictions and learning do not depend on it, so they go on
             log.warning("the learned URDF was not renewed: %s", error)
         return time.thread_time() - start
 

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 import rclpy
+from rclpy.duration import Duration
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
@@ -23,6 +24,7 @@ from probdyn_ros.settings.declaration import Declared
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 WARNING_PERIOD = 10.0
+DELIVERY_TIME = 2.0
 
 
 def best_effort(depth: int) -> QoSProfile:
@@ -114,6 +116,7 @@ def run(make_node: Callable[[], BaseNode]) -> None:
                 node.step()
         finally:
             node.close()
+            _deliver(node)
             node.destroy_node()
     except ProbdynError as error:
         sys.exit(" ".join(["probdyn:", *str(error).splitlines()]))
@@ -121,6 +124,13 @@ def run(make_node: Callable[[], BaseNode]) -> None:
         pass
     finally:
         rclpy.try_shutdown()
+
+
+def _deliver(node: Node) -> None:
+    """Wait for the last messages to arrive: a subscriber drops any that outlive their publisher."""
+    deadline = time.monotonic() + DELIVERY_TIME
+    for publisher in node.publishers:
+        publisher.wait_for_all_acked(Duration(seconds=max(deadline - time.monotonic(), 0)))
 
 
 def _init() -> None:

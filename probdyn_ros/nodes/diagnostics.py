@@ -1,5 +1,6 @@
 """The estimator node's entry in `/diagnostics`."""
 
+import re
 import time
 from collections import Counter
 
@@ -8,6 +9,7 @@ from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 from probdyn_ros.base.errors import ProbdynError
 from probdyn_ros.estimator.estimator import Estimator
 from probdyn_ros.estimator.store import ModelStore
+from probdyn_ros.nodes.common import BaseNode
 from probdyn_ros.nodes.intake import Intake
 from probdyn_ros.signals.stream import StreamGuard
 
@@ -20,9 +22,10 @@ ENOUGH_TO_JUDGE = 100  # samples
 class Diagnostics:
     """Sums up the node's state. The level is WARN if the user should look, and ERROR if saving fails."""
 
-    def __init__(self, name: str, intake: Intake, store: ModelStore | None) -> None:
-        self._name, self._intake, self._store = name, intake, store
+    def __init__(self, node: BaseNode, intake: Intake, store: ModelStore | None) -> None:
+        self._node, self._intake, self._store = node, intake, store
         self._accepted = 0
+        self._logged: set[str] = set()
         self._dropped: Counter[str] = Counter()
 
     def status(self, estimator: Estimator | None, obstacle: str) -> DiagnosticStatus:
@@ -38,7 +41,7 @@ class Diagnostics:
         if now - intake.dropped_at < RECENT:
             warnings.append("overloaded: dropping the oldest joint states")
         if estimator:
-            warnings += self._describe(estimator, values)
+            warnings += self._log_new(self._describe(estimator, values))
         errors = []
         if self._store:
             values.update({"model file": str(self._store.path), "saves": str(self._store.saves)})
@@ -49,11 +52,19 @@ class Diagnostics:
             else DiagnosticStatus.WARN
             if warnings
             else DiagnosticStatus.OK,
-            name=self._name,
+            name=f"{self._node.get_fully_qualified_name()}: dynamics",
             message="; ".join(errors + warnings) or values["state"],
             hardware_id=intake.topic,
             values=[KeyValue(key=key, value=value) for key, value in values.items()],
         )
+
+    def _log_new(self, warnings: list[str]) -> list[str]:
+        """Log each warning as it appears, and not again when only its figures change."""
+        kinds = {re.sub(r"[-+.\d]+", "", warning): warning for warning in warnings}
+        for kind in kinds.keys() - self._logged:
+            self._node.warn(kinds[kind], kind)
+        self._logged = set(kinds)
+        return warnings
 
     def _describe(self, estimator: Estimator, values: dict[str, str]) -> list[str]:
         """Add the estimator's figures to `values`, and return what is wrong."""

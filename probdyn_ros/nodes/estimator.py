@@ -60,9 +60,7 @@ class EstimatorNode(BaseNode):
         self._renewal = Renewal(lambda model: self._description.publish(String(data=export_urdf(model))))
         self._feedforward = Feedforward(self, wiring, self._model_for)
         self._intake = Intake(self, wiring.effort_topic)
-        self._diagnostics = Diagnostics(
-            f"{self.get_fully_qualified_name()}: dynamics", self._intake, self._store
-        )
+        self._diagnostics = Diagnostics(self, self._intake, self._store)
         self._status = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self.create_timer(1.0, self._report, clock=Clock(clock_type=ClockType.STEADY_TIME))
         self.create_service(Trigger, "~/save", self._save)

@@ -2,8 +2,9 @@
 
 import copy
 import dataclasses
+from collections import deque
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
 from rclpy.qos import ReliabilityPolicy
@@ -40,6 +41,7 @@ class Feedforward:
         self._timer = node.create_timer(1 / settings.feedforward_rate, self._follow)
         self._timer.cancel()
         self._worker = ThreadPoolExecutor(1, "trajectory")
+        self._waiting: deque[Future[None]] = deque()
         self._memories: dict[tuple[str, ...], Memory] = {}
         self._followed: Trajectory | None = None
         self._start = self._latest = 0
@@ -131,7 +133,9 @@ class Feedforward:
         except ProbdynError as error:
             self._node.warn(f"refused a trajectory: {error}")
         else:
-            self._worker.submit(self._fill_in_background, message, model, self.pose)
+            self._waiting.append(self._worker.submit(self._fill_in_background, message, model, self.pose))
+            if len(self._waiting) > DEPTH and self._waiting.popleft().cancel():
+                self._node.warn("overloaded: dropped the oldest trajectory; send fewer to ~/trajectory")
 
     def _fill_in_background(self, message: JointTrajectory, model: Model | None, pose: Array | None) -> None:
         try:

@@ -54,7 +54,7 @@ class Intake:
         self.backlog += self.pairing.flush() if self.pairing else ()
 
     def _sample(self, message: JointState, info: dict[str, Any]) -> Sample:
-        clock = self._node.get_clock()
+        clock: Any = self._node.get_clock()
         received = 0 if clock.ros_time_is_active else info["received_timestamp"]
         return read_sample(message, received or clock.now().nanoseconds)
 

@@ -12,7 +12,7 @@ from rclpy.subscription import Subscription
 BATCH_SECONDS = 0.004
 
 
-def drain(subscription: Subscription) -> Iterator[tuple[Any, dict[str, Any]]]:
+def drain(subscription: Subscription) -> Iterator[tuple[Any, Any]]:
     """Yield (message, info) for what is waiting, oldest first, and at most a queue's worth."""
     for _ in range(max(subscription.qos_profile.depth, 1)):
         with subscription.handle:
@@ -32,7 +32,7 @@ class Loop:
 
     def __init__(self, node: Node) -> None:
         self.batched: list[Subscription] = []
-        self._node = node
+        self._node: Any = node  # rclpy types its callbacks for its own executor
         self._sizes: tuple[int, ...] = ()
         self._wait_set: Any = None
         self._quiet_until = 0.0
@@ -64,7 +64,7 @@ class Loop:
             wait_set.add_timer(timer.handle)
         wait_set.wait(int(1e9 * max(min(timeout, quiet) if quiet > 0 else timeout, 0)))
 
-    def take(self, subscription: Subscription) -> list[tuple[Any, dict[str, Any]]]:
+    def take(self, subscription: Subscription) -> list[tuple[Any, Any]]:
         """Return what is waiting on a subscription in `batched`."""
         taken = list(drain(subscription))
         if taken:

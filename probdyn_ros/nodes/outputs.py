@@ -27,10 +27,10 @@ class Outputs:
         self._external = node.create_publisher(JointState, "~/external_torque", DEPTH)
         self._contact = node.create_publisher(Bool, "~/contact", DEPTH)
         self._payload = node.create_publisher(InertiaStamped, "~/payload", 10)
-        self._described: Model | None = None
+        self._described: tuple[Model, int] | None = None
 
     def publish(self, estimates: Estimates, model: Model) -> None:
-        """Publish a message for each sample, the contact once, and the payload if the model is new."""
+        """Publish a message for each sample, the contact once, and the payload for a new model or second."""
         joints, torque = list(model.robot.joints), estimates.torque
         stamps = [divmod(stamp, 10**9) for stamp in estimates.stamp.tolist()]
         if self._contact.get_subscription_count():
@@ -43,8 +43,9 @@ class Outputs:
             self._publish_covariances(joints, stamps, torque.covariance)
         if self._external.get_subscription_count():
             _publish_efforts(self._external, joints, stamps, estimates.external)
-        if model is not self._described and self._payload.get_subscription_count():
-            self._described = model
+        described = model, stamps[-1][0]
+        if described != self._described and self._payload.get_subscription_count():
+            self._described = described
             self._payload.publish(_payload_message(model, estimates.stamp[-1]))
 
     def _publish_covariances(self, joints: list[str], stamps: list[tuple[int, int]], matrices: Array) -> None:
