@@ -24,7 +24,7 @@ from probdyn_ros.settings.declaration import Declared
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 WARNING_PERIOD = 10.0
-DELIVERY_TIME = 2.0
+DELIVERY_TIME = 0.5  # s; acknowledgements can take 3 s, but the data itself does not
 
 
 def best_effort(depth: int) -> QoSProfile:
