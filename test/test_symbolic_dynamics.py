@@ -56,7 +56,7 @@ def test_laws_of_the_equations(seed, form):
     assert_close(robot.at(robot.matrix_form(), q, v, a).lhs.doit(), torque)
     assert [equation.rhs for equation in robot.euler_lagrange()] == list(robot.matrix_form().rhs)
     assert_close(robot.at(robot.regressor() * robot.parameters(), q, v, a), torque)
-    coriolis = sum(robot.christoffel(1, 2, k + 1) * v[k] for k in range(3))
+    coriolis = sum(robot.christoffel(1, 2, k + 1) * float(v[k]) for k in range(3))
     assert_close(robot.at(coriolis, q), pinocchio_terms(model, q, v)[1][0, 1])
 
 

@@ -98,6 +98,7 @@ def test_nothing_in_a_table_is_run(tmp_path, value):
     ("text", "encoding"),
     [
         (PENDULUM, "utf-8-sig"),
+        (f"name: 👨\u200d🎨\nconvention: STANDARD\n{PENDULUM}", "utf-8"),
         (PENDULUM.replace("\n", "\r\n"), "utf-16"),
         (PENDULUM.replace("a: 2", "<<: {a: 5, d: 0}, a: '2.0', limits: ~, type: Revolute"), "utf-8"),
     ],
@@ -204,11 +205,13 @@ def test_only_the_inputs_that_a_quantity_needs_are_asked_for():
 
 
 def test_summary_tells_given_from_assumed_from_not_set():
-    robot = SymbolicRobot.from_dh(TABLE, masses=[3, 4], limits=[("-w", "w"), None]).with_symbols(masses=False)
+    robot = SymbolicRobot.from_dh(TABLE, masses=[0.2, 4], limits=[("-w", "w"), None]).with_symbols(
+        masses=False
+    )
     lines = [" ".join(line.split()) for line in robot.summary().splitlines()]
     assert lines[1:3] == ["geometry: assumed: the DH table is a standard one", "gravity: not set"]
     assert lines[4:8] == [
-        "mass: given: 3",
+        "mass: given: 0.2",
         "centre of mass: not set",
         "inertia tensor: assumed symbolic and diagonal: diag(Ixx1, Iyy1, Izz1)",
         "limits: given: (-w, w)",

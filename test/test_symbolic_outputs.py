@@ -7,6 +7,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import xml.etree.ElementTree as ET
 from pathlib import Path
 
 import numpy as np
@@ -73,6 +74,15 @@ def test_a_written_urdf_is_the_same_arm(seed):
     pin.forwardKinematics(expected, expected_data, q)
     tip = model.getFrameId("link5_frame" if arm["convention"] == "standard" else "link5", pin.BODY)
     assert_close(data.oMf[tip].homogeneous, (expected_data.oMi[5] * frames[-1]).homogeneous)
+
+
+def test_a_urdf_is_fixed_to_the_world_and_repeats_no_name():
+    """Gazebo needs both."""
+    root = ET.fromstring(SymbolicRobot.from_dh(**random_arm(0, 2)).to_urdf())
+    names = [element.get("name") for element in root]
+    assert len(set(names)) == len(names)
+    assert root.find("joint[@type='fixed']/parent").get("link") == "world"
+    assert float(root.find("link[@name='base']/inertial/mass").get("value")) > 0
 
 
 def test_a_urdf_keeps_limits_and_friction(urdfs):

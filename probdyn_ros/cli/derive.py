@@ -71,6 +71,8 @@ def _described(arguments: argparse.Namespace) -> "SymbolicRobot":
 
     if not _is_table(arguments.robot):
         robot = SymbolicRobot.from_urdf(arguments.robot, arguments.joints or ())
+        if arguments.joints and tuple(arguments.joints) != robot.joints:
+            log.warning("the equations take the joints in the URDF's order: %s", list(robot.joints))
     elif arguments.joints:
         raise ProbdynError("--joints chooses among a URDF's joints: leave it out for a DH table")
     else:

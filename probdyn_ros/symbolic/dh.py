@@ -37,6 +37,7 @@ class DH(NamedTuple):
 
 def dh_chain(table: Any, convention: str | None, name: str) -> Chain:
     """Return the geometry of a table, whose rows are `DH`, mappings of its fields, or tuples in its order."""
+    convention = convention.lower() if isinstance(convention, str) else convention
     if convention not in (None, *CONVENTIONS):
         raise unknown_name("DH convention", str(convention), CONVENTIONS)
     rows = table.tolist() if isinstance(table, sp.MatrixBase) else values.items(table, None, "the DH table")

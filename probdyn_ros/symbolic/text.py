@@ -21,8 +21,12 @@ REGRESSOR = (
 
 
 class _Printer(StrPrinter):
+    def __init__(self, digits: int = 15) -> None:
+        super().__init__()
+        self.digits = digits
+
     def _print_Float(self, number: sp.Float) -> str:
-        return f"{float(number):.15g}"
+        return f"{float(number):.{self.digits}g}"
 
     def _print_Symbol(self, symbol: sp.Symbol) -> str:
         return printable(symbol.name)
@@ -40,7 +44,7 @@ def summary(chain: Chain) -> list[str]:
 
     def shown(value: Any) -> str:
         if not isinstance(value, sp.MatrixBase):
-            return _Printer().doprint(value.xreplace({n: n.evalf(6) for n in value.atoms(sp.Float)}))
+            return _Printer(digits=6).doprint(value)
         if value.cols == 1:
             return f"({', '.join(map(shown, value))})"
         if value.is_diagonal():

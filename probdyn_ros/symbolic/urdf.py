@@ -86,25 +86,34 @@ def chain_urdf(chain: Chain) -> str:
     """Return a URDF without shapes. A link frame that is not at its joint becomes a fixed `<link>_frame`."""
     chain.require("a URDF", INERTIAL)
     root = ET.Element("robot", name=chain.name)
+    advice = ""
     if chain.gravity.value is not None and not _is_usual(chain.gravity.value):
         shown = [float(entry) if entry.is_number else "?" for entry in chain.gravity.value]
         advice = f"a URDF holds no gravity: use this one with the setting `gravity: {shown}`"
         root.append(ET.Comment(f" {advice} "))
-    else:
-        advice = ""
-    ET.SubElement(root, "link", name=chain.base)
     taken = {chain.base, *(name for body in chain.bodies for name in (body.link, body.joint))}
+
+    def unused(name: str) -> str:
+        while name in taken:
+            name += "_"
+        taken.add(name)
+        return name
+
+    base = ET.SubElement(root, "link", name=chain.base)
+    if "world" not in taken:  # Gazebo holds a base still only if it has a mass and is fixed to `world`
+        _add_inertial(base, 1, [0, 0, 0], np.eye(3) / 100)
+        ET.SubElement(root, "link", name="world")
+        _joint(root, unused("world_joint"), "fixed", "world", chain.base, IDENTITY)
     for index, body in enumerate(chain.bodies):
         _check_numbers(chain, index)
         _add_joint(root, body, chain.base if body.parent < 0 else chain.bodies[body.parent].link)
-        _add_link(root, body)
+        mass, center, tensor = body.in_joint_frame()
+        link = ET.SubElement(root, "link", name=body.link)
+        _add_inertial(link, mass, center, without_dust(tensor.evalf(17))[0])
         if body.frame != IDENTITY:
-            name = f"{body.link}_frame"
-            while name in taken:
-                name += "_"
-            taken.add(name)
-            _joint(root, name, "fixed", body.link, name, body.frame)
-            ET.SubElement(root, "link", name=name)
+            frame = unused(f"{body.link}_frame")
+            _joint(root, unused(f"{frame}_joint"), "fixed", body.link, frame, body.frame)
+            ET.SubElement(root, "link", name=frame)
     ET.indent(root)
     text = f'<?xml version="1.0"?>\n{ET.tostring(root, encoding="unicode")}\n'
     Robot(text)  # refuses or warns of impossible inertias, as any user of the file would
@@ -139,7 +148,7 @@ def _joint(root: ET.Element, name: str, kind: str, parent: str, child: str, pose
     joint = ET.SubElement(root, "joint", name=name, type=kind)
     ET.SubElement(joint, "parent", link=parent)
     ET.SubElement(joint, "child", link=child)
-    angles = pin.rpy.matrixToRpy(np.array(pose[:3, :3], dtype=float))
+    angles = pin.rpy.matrixToRpy(np.array(pose[:3, :3].tolist(), dtype=float))
     ET.SubElement(joint, "origin", xyz=_text(pose[:3, 3]), rpy=_text(angles))
     return joint
 
@@ -163,10 +172,9 @@ def _add_joint(root: ET.Element, body: Body, parent: str) -> None:
         ET.SubElement(joint, "dynamics", damping=damping, friction=friction)
 
 
-def _add_link(root: ET.Element, body: Body) -> None:
-    mass, center, tensor = body.in_joint_frame()
-    entries = np.array(without_dust(tensor.evalf(17))[0], dtype=float)[np.triu_indices(3)]
-    inertial = ET.SubElement(ET.SubElement(root, "link", name=body.link), "inertial")
+def _add_inertial(link: ET.Element, mass: Any, center: Any, tensor: Any) -> None:
+    entries = np.array(tensor.tolist(), dtype=float)[np.triu_indices(3)]
+    inertial = ET.SubElement(link, "inertial")
     ET.SubElement(inertial, "origin", xyz=_text(center), rpy="0 0 0")
     ET.SubElement(inertial, "mass", value=_text([mass]))
     ET.SubElement(inertial, "inertia", dict(zip(INERTIA, _text(entries).split(), strict=True)))

@@ -2,6 +2,7 @@
 
 import cmath
 import numbers
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
@@ -15,6 +16,7 @@ from probdyn_ros.symbolic.parsing import parse
 TIME = sp.Symbol("t")
 NEGLIGIBLE = 1e-11  # just enough to take 1.57079632679, as URDFs often spell it, for π/2
 ROUNDING = 1e-14
+NOT_TEXT = r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]"  # controls, and what XML cannot hold
 
 Matrix: TypeAlias = sp.ImmutableMatrix
 
@@ -23,6 +25,8 @@ def expression(value: Any, owner: str) -> sp.Expr:
     """Return a finite real scalar, which may depend on time. Errors name `owner`."""
     if isinstance(value, str):
         value = parse(value, owner)
+    elif isinstance(value, np.floating):
+        value = sp.Float(float(value))
     elif isinstance(value, numbers.Real) and not isinstance(value, bool):
         value = sp.sympify(value, strict=True)
     if not isinstance(value, sp.Expr) or value.is_Matrix:
@@ -107,7 +111,7 @@ def bounds(value: Any, owner: str) -> Matrix:
 
 def name_text(value: Any, owner: str) -> str:
     """Return a name that every output format can hold."""
-    if not isinstance(value, str) or not value.strip() or not value.isprintable():
+    if not isinstance(value, str) or not value.strip() or re.search(NOT_TEXT, value):
         raise ProbdynError(f"{owner} is {_brief(value)}: give one line of text")
     return value
 
