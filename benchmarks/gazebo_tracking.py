@@ -14,10 +14,10 @@ from probdyn_ros.nodes.isolation import isolate
 isolate(os.environ.get("PROBDYN_DOMAIN_ID"))
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "test"))
 
-import gazebo_support as experiments  # noqa: E402
+import gazebo_support as experiments
 
-from probdyn_ros.recordings.writing import write_motion  # noqa: E402
-from probdyn_ros.simulation.trial import rms  # noqa: E402
+from probdyn_ros.recordings.writing import write_motion
+from probdyn_ros.simulation.trial import rms
 
 
 def measure(folder, seed, seconds):

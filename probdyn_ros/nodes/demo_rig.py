@@ -127,7 +127,7 @@ class Rig:
                     raise ProbdynError(f"a node has ended with `{last}`: see {log}")
             if time.monotonic() > deadline:
                 raise ProbdynError(f"gave up waiting for {what}: see {', '.join(map(str, self._processes))}")
-            time.sleep(0.01)  # waking for each message would take the nodes' processor time
+            time.sleep(0.02)  # waking for each message would take the nodes' processor time
             self._loop.spin_once(0)
 
     def _ask(self, kind: Any, service: str, request: Any) -> Any:

@@ -22,9 +22,9 @@ class GazeboNode(SimulatorBase):
 
     def make_arm(self, urdf: str, settings: SimulationSettings) -> GazeboArm:
         gui = self.parameters.read(GazeboSettings).gui
-        arm = GazeboArm(urdf, settings, visible=gui)
+        arm = GazeboArm(urdf, settings, gui, folder=Path(self.wiring.urdf).expanduser().parent)
         if gui:
-            self._window = _open_window(self.wiring.urdf)
+            self._window = _open_window()
         return arm
 
     def close(self) -> None:
@@ -36,19 +36,13 @@ class GazeboNode(SimulatorBase):
                 self._window.kill()
 
 
-def _open_window(urdf: str) -> "subprocess.Popen[bytes]":
-    """Start `gz sim -g`, and let it find meshes beside the URDF and in ROS packages."""
+def _open_window() -> "subprocess.Popen[bytes]":
+    """Start `gz sim -g`, which finds the server through the partition in the environment."""
     environment = dict(os.environ)
     environment["PATH"] = os.pathsep.join([str(Path(sys.prefix, "bin")), *os.get_exec_path()])
     for name, folder in (("OGRE_RESOURCE_PATH", "lib/OGRE"), ("OGRE2_RESOURCE_PATH", "lib/OGRE-Next")):
         if Path(sys.prefix, folder).is_dir():  # what activating a conda environment would set
             environment.setdefault(name, str(Path(sys.prefix, folder)))
-    folders = [
-        environment.get("GZ_SIM_RESOURCE_PATH", ""),
-        urdf and str(Path(urdf).expanduser().resolve().parent),
-    ]
-    folders += [f"{prefix}/share" for prefix in environment.get("AMENT_PREFIX_PATH", "").split(":") if prefix]
-    environment["GZ_SIM_RESOURCE_PATH"] = os.pathsep.join(filter(None, folders))
     program = shutil.which("gz", path=environment["PATH"])
     if program is None:
         raise ProbdynError("the program gz is not on the PATH: install Gazebo's tools, or set 'gui' to false")

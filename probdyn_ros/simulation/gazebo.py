@@ -18,7 +18,7 @@ import numpy as np
 import pinocchio as pin
 
 from probdyn_ros.base.errors import ProbdynError
-from probdyn_ros.base.files import atomic_write
+from probdyn_ros.base.files import PathLike, atomic_write
 from probdyn_ros.settings.simulation import SimulationSettings
 from probdyn_ros.simulation import world
 from probdyn_ros.simulation.plant import Plant
@@ -29,10 +29,17 @@ LONGEST_STEP = 0.001  # s
 class GazeboArm(Plant):
     """Gazebo's dynamics for the true arm. Gazebo cannot read a torque back, so `effort` is the one applied.
 
-    A `visible` arm can be watched with `gz sim -g`, in the `GZ_PARTITION` of this process.
+    A `visible` arm can be watched with `gz sim -g`, in the `GZ_PARTITION` of this process. Its meshes are
+    looked for in `folder`, in `GZ_SIM_RESOURCE_PATH` and in the sourced ROS packages.
     """
 
-    def __init__(self, urdf: str, settings: SimulationSettings | None = None, visible: bool = False) -> None:
+    def __init__(
+        self,
+        urdf: str,
+        settings: SimulationSettings | None = None,
+        visible: bool = False,
+        folder: PathLike = ".",
+    ) -> None:
         super().__init__(urdf, settings or SimulationSettings(), LONGEST_STEP)
         # Two simulations in one partition would drop each other's loads.
         os.environ.setdefault("GZ_PARTITION", f"probdyn_{uuid.uuid4().hex}")
@@ -43,8 +50,9 @@ class GazeboArm(Plant):
         self._load: Any = None
         self._attached = True
         self._placed = False
-        with tempfile.TemporaryDirectory(prefix="probdyn_") as folder, _own_signals():
-            self._fixture = self._sim.TestFixture(str(self._write_world(Path(folder), visible)))
+        with tempfile.TemporaryDirectory(prefix="probdyn_") as scratch, _own_signals():
+            path = self._write_world(Path(scratch), _mesh_folders(folder) if visible else None)
+            self._fixture = self._sim.TestFixture(str(path))
             self._fixture.on_pre_update(self._before_step)
             self._fixture.on_update(self._after_step)
             self._fixture.finalize()
@@ -59,10 +67,10 @@ class GazeboArm(Plant):
             raise ProbdynError(f"Gazebo's load weighs {self.settings.load_mass:g} kg: give that, or zero")
         super().set_load(mass)
 
-    def _write_world(self, folder: Path, visible: bool) -> Path:
+    def _write_world(self, folder: Path, meshes: list[Path] | None) -> Path:
         with atomic_write(folder / "arm.urdf") as file:
-            file.write(world.arm_urdf(self._unloaded, self._start, visible))
-        sdf = world.world_sdf(self.robot, folder / "arm.urdf", self._dt, visible)
+            file.write(world.arm_urdf(self._unloaded, self._start, meshes))
+        sdf = world.world_sdf(self.robot, folder / "arm.urdf", self._dt, visible=meshes is not None)
         if self.settings.load_mass:
             link = self.robot.links[self.tool.parentJoint - 1]
             world.add_load(sdf, self.robot, link, self.settings.load_mass, self._load_place())
@@ -130,6 +138,14 @@ class _Transport:
 
     def publish(self, topic: str) -> None:
         self._library.gzTransportPublish(self._node, topic.encode(), b"", b"gz.msgs.Empty")
+
+
+def _mesh_folders(first: PathLike) -> list[Path]:
+    def listed(variable: str) -> list[Path]:
+        return [Path(entry) for entry in os.environ.get(variable, "").split(os.pathsep) if entry]
+
+    shares = [prefix / "share" for prefix in listed("AMENT_PREFIX_PATH")]
+    return [Path(first), *listed("GZ_SIM_RESOURCE_PATH"), *shares]
 
 
 @contextmanager

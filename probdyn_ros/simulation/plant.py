@@ -15,6 +15,7 @@ from probdyn_ros.signals.sample import Sample
 from probdyn_ros.simulation.truth import load_inertia, tool_frame, torque_scale, true_robot
 
 HOLD_FREQUENCY = 30.0  # rad/s
+WEAKEST_HOLD = 0.05  # the share of the braking that is left to an overloaded arm
 LIMIT_MARGIN = 0.05  # the share of a joint's range that a default start keeps from its limits
 
 
@@ -106,14 +107,21 @@ class Plant(ABC):
         """Take `_substeps` steps of `_dt`, each under the torque of `_drive`, and update the state."""
 
     def _drive(self) -> Array:
-        torque = self._command
-        if torque is None:
-            wanted = HOLD_FREQUENCY * (HOLD_FREQUENCY * (self._held - self.position) - 2 * self.velocity)
-            configuration = self.truth.configuration(self.position)
-            torque = pin.rnea(self.truth.model, self.truth.data, configuration, self.velocity, wanted)
+        torque = self._holding_torque() if self._command is None else self._command
         limit = self.robot.effort_limit
         self.effort = np.minimum(np.maximum(torque, -limit), limit)
         return self.effort
+
+    def _holding_torque(self) -> Array:
+        truth = self.truth
+        wanted = HOLD_FREQUENCY * (HOLD_FREQUENCY * (self._held - self.position) - 2 * self.velocity)
+        configuration = truth.configuration(self.position)
+        support = np.array(pin.nonLinearEffects(truth.model, truth.data, configuration, self.velocity))
+        correction = pin.rnea(truth.model, truth.data, configuration, self.velocity, wanted) - support
+        # All joints brake less when one reaches its limit, since clipping that one would fling the others.
+        room = self.robot.effort_limit - np.sign(correction) * support
+        share = np.min(room / np.maximum(np.abs(correction), 1e-9))
+        return support + min(max(share, WEAKEST_HOLD), 1.0) * correction
 
     def _weigh(self, mass: float) -> None:
         self.load_mass = float(mass)

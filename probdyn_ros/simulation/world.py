@@ -1,6 +1,9 @@
 """The URDF and the world that Gazebo is given."""
 
+import logging
+import os
 import xml.etree.ElementTree as ET
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -17,12 +20,14 @@ ATTACH, DETACH = "/probdyn/attach", "/probdyn/detach"
 UNLIMITED = 1e9
 SPECK = 1e-6  # kg; Gazebo drops a link that has no mass, and every link beyond it
 
+log = logging.getLogger(__name__)
 
-def arm_urdf(robot: Robot, start: Array, visible: bool) -> str:
+
+def arm_urdf(robot: Robot, start: Array, mesh_folders: Sequence[Path] | None) -> str:
     """Return the robot as a URDF that is fixed to the world, and whose zero is the position `start`.
 
     It has no collision shapes, plugins, or effort and velocity limits, each of which could add a torque that
-    Gazebo does not report. The links' visuals are kept if `visible`.
+    Gazebo does not report. It has visuals only if given `mesh_folders` to look for their files in.
     """
     root = parse(robot.skeleton)
     original = parse(robot.urdf)
@@ -59,10 +64,10 @@ def arm_urdf(robot: Robot, start: Array, visible: bool) -> str:
         drive = {"damping": _words(robot.damping[index]), "friction": _words(robot.friction[index])}
         ET.SubElement(joint, "dynamics", drive)
 
-    if visible:
+    if mesh_folders is not None:
         root.extend(original.findall("material"))
         for link in original.findall("link"):
-            links[link.get("name")].extend(link.findall("visual"))
+            links[link.get("name")].extend(_found_visuals(link, mesh_folders))
     return ET.tostring(root, encoding="unicode")
 
 
@@ -85,7 +90,7 @@ def world_sdf(robot: Robot, urdf: Path, step: float, visible: bool) -> ET.Elemen
 
 
 def add_load(sdf: ET.Element, robot: Robot, link: str, mass: float, place: pin.SE3) -> None:
-    """Add a load at `place` that starts attached to `link`, and a floor beyond the arm's reach to catch it."""
+    """Add a load at `place` that starts attached to `link`, and a floor out of reach to catch it."""
     world, include = sdf[0], sdf[0].findall("include")[0]
     plugin = _plugin(include, "detachable-joint", "DetachableJoint")
     joint = {"parent_link": link, "child_model": LOAD, "child_link": LOAD}
@@ -112,6 +117,22 @@ def add_load(sdf: ET.Element, robot: Robot, link: str, mass: float, place: pin.S
         _add(floor, "pose", _words([*(down * (reach + np.linalg.norm(place.translation) + 1)), 0, 0, 0]))
         shape = ET.SubElement(ET.SubElement(floor, "link", name="floor"), "collision", name="floor")
         _add(shape, "geometry/plane/normal", _words(-down))
+
+
+def _found_visuals(link: ET.Element, folders: Sequence[Path]) -> Iterator[ET.Element]:
+    """Gazebo refuses a whole world for one mesh that it cannot find."""
+    for visual in link.findall("visual"):
+        mesh = visual.find("geometry/mesh")
+        if mesh is not None:
+            name = mesh.get("filename", "")
+            paths = (folder / name.rpartition("://")[2] for folder in folders)
+            if not (path := next(filter(os.path.isfile, paths), None)):
+                log.warning(
+                    "the mesh %s is not shown: add its package's folder to GZ_SIM_RESOURCE_PATH", name
+                )
+                continue
+            mesh.set("filename", os.path.abspath(path))
+        yield visual
 
 
 def _speck() -> list[ET.Element]:
