@@ -34,6 +34,14 @@ def swing(start=POSE, by=SWING):
     return trajectory_message(Trajectory(ROBOT.joints, [0, 1.5], [start, start + by], *np.zeros((2, 2, 7))))
 
 
+def enable(ros):
+    """Ask until it is ready, through one client: DDS can lose the answer to a client that is brand new."""
+    client, asked = ros.node.create_client(SetBool, "probdyn_controller/enable"), []
+    timer = ros.node.create_timer(0.2, lambda: asked.append(client.call_async(SetBool.Request(data=True))))
+    ros.until(lambda: any(future.done() and future.result().success for future in asked), "enabling")
+    ros.node.destroy_timer(timer)
+
+
 class Rig:
     """The joint states pass through the test, which can spoil or stop them."""
 
@@ -56,7 +64,7 @@ class Rig:
             described = ros.listen(String, "probdyn/robot_description", LATCHED)
             ros.until(lambda: described, "the estimator")
         assert not self.commands
-        ros.until(lambda: ros.call(SetBool, "probdyn_controller/enable", data=True).success, "enabling")
+        enable(ros)
         ros.until(lambda: len(self.commands) > 20, "commands")
 
     def pass_on(self, message):
@@ -173,7 +181,7 @@ def test_on_wall_time_it_orders_commands_by_its_setting_and_shuts_down_on_gravit
         states.publish(joint_state(stamp, ROBOT.joints[:4], position[:4]))
 
     ros.node.create_timer(0.01, report)
-    ros.until(lambda: ros.call(SetBool, "probdyn_controller/enable", data=True).success, "enabling")
+    enable(ros)
     ros.until(lambda: commands, "a command")
     np.testing.assert_allclose(commands[0].data, ROBOT.gravity_torque(POSE)[::-1], atol=1e-9)
 
