@@ -30,7 +30,7 @@ def scalar() -> None:
     print("a q'' + b sin q = 1: std of q at 1 s")
     for name, redrawn in (("linearised", False), ("redrawn at each step", True)):
         print(
-            f"  {name:28}{deque(linearised(system, rest, belief, 1000, redrawn), 1)[0][1][0, 0] ** 0.5:.4f}"
+            f"  {name:28}{deque(linearised(system, rest, belief, 1000, redrawn), 1)[0][1][0, 0] ** 0.5:.5f}"
         )
     last = deque(sampled(system, rest, belief.draw(200_000, seed=0), 1000), 1)[0]
     print(f"  {'Monte Carlo, 200,000 draws':28}{last[:, 0].std():.4f}")
@@ -41,9 +41,7 @@ def seven_joints(draws: int) -> None:
     model = fit([track(arm, random_motion(arm.robot, 60, seed=0)).samples()], arm.robot)
     started = time.process_time()
     result = propagate(model, random_motion(arm.robot, 4, seed=1), PropagationSettings(draws=draws))
-    print(
-        f"\nSeven joints, 60 s learned, 4 s of another reference, {draws} draws: {time.process_time() - started:.0f} s"
-    )
+    print(f"\nSeven joints, 60 s learned, 4 s run, {draws} draws: {time.process_time() - started:.0f} s")
     print("std of the position in mrad, RMS over the run; their ratio, and its median over time")
     print("joint     linearised  Monte Carlo  ratio  median  part at  URDF's drift")
     for index, joint in enumerate(result.joints):

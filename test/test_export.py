@@ -44,7 +44,7 @@ URDF = f"""<?xml version="1.0" encoding="ISO-8859-1"?>
     <limit lower="0" upper="1" effort="1" velocity="1"/></joint>
   <link name="tip"><inertial><mass value="0.1"/><inertia ixx="0" ixy="0" ixz="0" iyy="0" iyz="0" izz="0"/>
     </inertial></link>
-  <transmission name="t"><joint name="slide"><hardwareInterface>effort</hardwareInterface></joint></transmission>
+  <transmission name="t"><joint name="slide"><role>effort</role></joint></transmission>
   <gazebo><plugin name="p"><![CDATA[a < b]]></plugin><vendor:tag/></gazebo>
 </robot>
 """

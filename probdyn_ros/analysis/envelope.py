@@ -75,7 +75,7 @@ class Envelope:
         return np.abs(self.needed_torque(states)) > share * self.torque
 
     def crowded(self, states: Array) -> Array:
-        """Return which states (N,) come near an obstacle or a torque limit, sparing room if the start does."""
+        """Return which states (N,) near an obstacle or a torque limit, with room to spare if it can."""
         room, share = self._spare
         found = self.overloaded(states, share).any(axis=1)
         return found | self.scene.too_close(states[0], room) if self.scene else found
@@ -93,7 +93,7 @@ class Envelope:
 
     def _fault_at_rest(self, pose: Array, room: float = 1.0, share: float = 1.0) -> str:
         for index in np.flatnonzero(self.overloaded(np.array([[pose], [0 * pose], [0 * pose]]), share)):
-            return f"{self.joints[index]} needs more than its torque limit of {self.torque[index]:g} to hold still"
+            return f"{self.joints[index]} needs over its torque limit of {self.torque[index]:g} at rest"
         return self.scene.obstruction(pose, room) if self.scene else ""
 
     def _clear_pose(self, lower: Array, upper: Array) -> Array:

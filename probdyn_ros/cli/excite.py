@@ -60,6 +60,4 @@ def run(arguments: argparse.Namespace) -> None:
         if chosen.no_collision_check:
             say("Collisions were NOT checked: watch the motion in a simulation before an arm runs it.")
         else:
-            say(
-                f"It keeps clear of the arm itself, a floor at z = {chosen.floor:g} m and {len(chosen.boxes)} box(es)."
-            )
+            say(f"It clears the arm, a floor at z = {chosen.floor:g} m and {len(chosen.boxes)} box(es).")

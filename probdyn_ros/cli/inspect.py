@@ -37,9 +37,7 @@ def _print(found: dict[str, Any]) -> None:
     say(f"Learned from {found['seconds']:.1f} s of data on {len(found['joints'])} joints.")
     centre = ", centred at ({:.3f}, {:.3f}, {:.3f}) m".format(*payload["center"]) * any(payload["center"])
     if payload["mass"] or payload["mass_std"]:
-        say(
-            f"Payload added to {payload['link']}: {payload['mass']:.3f} ± {payload['mass_std']:.3f} kg{centre}."
-        )
+        say("Payload added to {link}: {mass:.3f} ± {mass_std:.3f} kg".format(**payload) + f"{centre}.")
     else:
         say(f"Payload added to {payload['link']}: none since the arm was first learned.")
     say(f"Base parameters: {base['count']}, with {base['identified']} independent combinations identified.")

@@ -65,8 +65,6 @@ def _print(result: Propagation) -> None:
     print_table(["joint", *largest], zip(result.joints, *largest.values(), strict=True))
     for name, values in columns.items():
         if (lost := np.isnan(values[:, 0])).any():
-            say(
-                f"The {name} blew up at {result.time[lost.argmax()]:.2f} s; later rows are nan. Try a smaller --step."
-            )
+            say(f"The {name} blew up at {result.time[lost.argmax()]:.2f} s: its later rows are nan.")
     if np.isfinite(result.parting).any():
         say("Where the methods part, the spread is too wide to be linear: rely on Monte Carlo there.")
