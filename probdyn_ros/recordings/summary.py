@@ -90,14 +90,15 @@ class SpotCheck:
     MOST = 512
 
     def __init__(self) -> None:
-        self._kept: list[tuple[Array, Array]] = []
+        self._kept: list[tuple[Array, Array, Array]] = []
         self._seen, self._stride = 0, 1
 
     def watch(self, observations: Iterable[Observation]) -> None:
         """Consider the samples behind rows that are being learned."""
         for observation in observations:
             if self._seen % self._stride == 0:
-                self._kept.append((observation.unfiltered, observation.velocity.copy()))
+                motion = observation.velocity.copy(), observation.acceleration.copy()
+                self._kept.append((observation.unfiltered, *motion))
             self._seen += 1
             if len(self._kept) == self.MOST:
                 self._kept, self._stride = self._kept[::2], 2 * self._stride
@@ -105,8 +106,8 @@ class SpotCheck:
     def judge(self, model: Model, summary: Summary) -> None:
         """Add the kept samples to `summary`, as `model` predicts them."""
         for start in range(0, len(self._kept), 32):
-            table, velocity = map(np.array, zip(*self._kept[start : start + 32], strict=True))
+            table, velocity, acceleration = map(np.array, zip(*self._kept[start : start + 32], strict=True))
             rows, effort = table[..., :-1], table[..., -1]
             urdf_torque = rows @ model.regressor.urdf_parameters
-            torque = model.predict_rows(rows, model.friction_band(velocity, urdf_torque))
+            torque = model.predict_rows(rows, model.friction_band(velocity, urdf_torque, acceleration))
             summary.compare(effort, torque, urdf_torque)
