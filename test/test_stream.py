@@ -157,6 +157,13 @@ def test_lone_rows_between_gaps_are_kept():
     assert len(run(samples + stream(1, offset=6.0))[0]) == 103
 
 
+def test_a_driver_that_repeats_its_values_loses_no_row():
+    samples = stream(rate=30)
+    rows, guard = run([samples[i // 3 * 3]._replace(stamp=s.stamp) for i, s in enumerate(samples)][2:])
+    assert column(rows, "restart").sum() == 1
+    assert not guard.dropped
+
+
 def test_rows_sent_again_are_not_a_clock_reset():
     samples = stream()
     rows, guard = run(samples[:100] + samples[90:])

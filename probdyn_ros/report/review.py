@@ -1,22 +1,23 @@
 """One pass over a recording that gathers what the report shows, in memory that does not grow with it."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import islice, tee
 from typing import NamedTuple
 
 import numpy as np
 
 from probdyn_ros.base.arrays import Array
-from probdyn_ros.dynamics.regressor import Memory
+from probdyn_ros.estimator import batch
 from probdyn_ros.estimator.estimates import Estimates
 from probdyn_ros.estimator.estimator import Estimator
 from probdyn_ros.estimator.model import Model
 from probdyn_ros.estimator.observations import MOVING
 from probdyn_ros.inference.gaussian import Prediction
 from probdyn_ros.recordings.summary import Summary
+from probdyn_ros.signals.faults import told_once
 from probdyn_ros.signals.sample import Sample
 
-ROWS_AT_ONCE = 200
 MOST_DRAWN = 1600  # rows
 MOST_CONTACTS = 1000
 ONE_CONTACT = 0.3  # s; flags closer together belong to one contact
@@ -74,23 +75,17 @@ class Review:
         self.contacts: list[list[float]] = []
         self.stride = 1
         self._drawn: list[tuple[Array, ...]] = []
-        self._memory: Memory = {}
         self._stamp: int | None = None
-        self._known_mass = model.payload.mass
 
         estimator = Estimator.from_model(model)
-        blocks: list[Estimates] = []
-        loads: list[tuple[float, float]] = []
-        for estimates in estimator.run(samples):
-            blocks.append(estimates)
-            loads += [self._load(estimator.model)] * len(estimates.stamp)
-            if len(loads) >= ROWS_AT_ONCE:
-                self._add(Estimates.join(blocks), np.array(loads))
-                blocks, loads = [], []
-        if blocks:
-            self._add(Estimates.join(blocks), np.array(loads))
+        for_model, for_estimator = tee(samples)
+        followed = self._follow(estimator, for_estimator)
+        with told_once():
+            for block in batch.predict(model, for_model):
+                self._add(block, *map(np.array, zip(*islice(followed, len(block.stamp)), strict=True)))
         estimator.guard.check_effort()
-        self.health, self.handled = estimator.health(), estimator.guard.handled
+        self.health = estimator.health()
+        self.dropped, self.handled = estimator.guard.dropped, estimator.guard.handled
         self.trace = Trace(*map(np.array, zip(*self._drawn, strict=True)))
 
     @property
@@ -103,16 +98,18 @@ class Review:
         """The figures without the contacts, unless there are so many that leaving them out would flatter."""
         return self.everything if self.contact_share > MOSTLY_TOUCHED else self.untouched
 
-    def _load(self, online: Model) -> tuple[float, float]:
-        index = online.regressor.slices["payload"].start
-        mass, std = online.belief.mean[index], math.sqrt(online.belief.covariance[index, index])
-        change = float(mass - self._known_mass)
-        if abs(change) > max(3 * std, LEAST_LOAD, abs(self.load_change)):
-            self.load_change = change
-        return mass, std
+    def _follow(self, estimator: Estimator, samples: Iterable[Sample]) -> Iterator[tuple[bool, float, float]]:
+        """Yield, for each row, the contact flag and the payload's mass and std."""
+        index, known = self.model.regressor.slices["payload"].start, self.model.payload.mass
+        for estimates in estimator.run(samples):
+            belief = estimator.model.belief
+            mass, std = float(belief.mean[index]), math.sqrt(belief.covariance[index, index])
+            if abs(mass - known) > max(3 * std, LEAST_LOAD, abs(self.load_change)):
+                self.load_change = mass - known
+            yield from ((contact, mass, std) for contact in estimates.contact.tolist())
 
-    def _add(self, block: Estimates, loads: Array) -> None:
-        model, stamps = self.model, block.stamp.tolist()
+    def _add(self, block: Estimates, contact: Array, mass: Array, mass_std: Array) -> None:
+        torque, stamps = block.torque, block.stamp.tolist()
         before = [stamps[0] if self._stamp is None else self._stamp, *stamps[:-1]]
         steps = np.array([(now - last) / 1e9 for now, last in zip(stamps, before, strict=True)])
         steps = np.where((steps < 0) | (steps > LONGEST_STEP), LONGEST_STEP, steps)
@@ -121,23 +118,20 @@ class Review:
         self.moving_seconds += steps @ (np.abs(block.velocity) > MOVING)
         self.top_speed = np.maximum(self.top_speed, np.quantile(np.abs(block.velocity), 0.9, axis=0))
 
-        rows = model.regressor.rows(block.position, block.velocity, block.acceleration, self._memory, time)
-        band = model.friction_band(block.velocity, block.urdf_torque)
-        torque = model.widen(model.predict_rows(rows, band), rows)
-        columns = time, block.effort, torque.mean, torque.std, block.urdf_torque, *loads.T
+        columns = time, block.effort, torque.mean, torque.std, block.urdf_torque, mass, mass_std
         for row in range(len(time)):
             if (self.everything.samples + row) % self.stride == 0:
                 self._drawn.append(tuple(np.array(column[row]) for column in columns))
             if len(self._drawn) > MOST_DRAWN:
                 self._drawn, self.stride = self._drawn[::2], 2 * self.stride
 
-        free = ~block.contact
+        free = ~contact
         self.everything.compare(block.effort, torque, block.urdf_torque)
         untouched = Prediction(
             torque.mean[free], torque.parameter_covariance[free], torque.noise_covariance[free]
         )
         self.untouched.compare(block.effort[free], untouched, block.urdf_torque[free])
-        for moment in time[block.contact].tolist():
+        for moment in time[contact].tolist():
             if self.contacts and (
                 moment - self.contacts[-1][1] < ONE_CONTACT or len(self.contacts) == MOST_CONTACTS
             ):

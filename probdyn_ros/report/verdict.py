@@ -157,13 +157,15 @@ def _limits(review: Review) -> Iterator[_Finding]:
         text = f"{_percent(share)} of the samples look like contact, but count: it may be the model's error."
         yield _Finding(CAUTION, text, "Make the report on a recording in which nothing touches the arm.")
     elif share:
+        left_out = _percent(share, 1 if share > 0.001 else 3)
+        overall = float(np.nanmean(review.everything.coverage))
         text = (
-            f"These figures leave out {_percent(share, 2)} of the samples, which look like contact; "
-            f"with them, the intervals hold {_percent(np.nanmean(review.everything.coverage), 1)}."
+            f"These figures leave out {left_out} of the samples, which look like contact; "
+            f"with them, the intervals hold {_percent(overall, 1)}."
         )
         step = "Check that something did touch the arm at the marked times: if not, the model is wrong there."
         yield _Finding(CAUTION, text, step) if share > MOST_CONTACT else _Finding(GOOD, text)
-    dropped = sum(review.health.rejected.values())
+    dropped = sum(review.dropped.values())
     if (lost := dropped / (dropped + review.health.accepted)) > MOST_DROPPED:
         text = f"{_percent(lost)} of the recording's samples were unusable."
         yield _Finding(CAUTION, text, "Mend the causes of the dropped samples, which the last table lists.")

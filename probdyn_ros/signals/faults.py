@@ -2,6 +2,8 @@
 
 import logging
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 REMIND_AFTER = 60.0  # s of stamps between two warnings about one cause
 
@@ -43,3 +45,19 @@ class Faults:
         if count >= due_count or (level == logging.WARNING and self.time >= due_time):
             self._due[cause] = 10 ** len(str(count)), self.time + REMIND_AFTER
             log.log(level, "%s: %s (%d %s so far)", cause, detail % arguments, count, verb)
+
+
+@contextmanager
+def told_once() -> Iterator[None]:
+    """Log each line only once, while two guards read the same stream."""
+    told: set[str] = set()
+
+    def is_new(record: logging.LogRecord) -> bool:
+        told.symmetric_difference_update({record.getMessage()})
+        return record.getMessage() in told
+
+    log.addFilter(is_new)
+    try:
+        yield
+    finally:
+        log.removeFilter(is_new)

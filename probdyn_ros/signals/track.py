@@ -137,6 +137,8 @@ class Track:
                 self._distance(suspect, other) < _reach(other.stamp - suspect.stamp, stride, pace)
                 for other in timely
             )
+        if not (last or agreed) and timely:  # the witnesses may only be repeating one value
+            agreed = not self._jumps(suspect, timely[0], 0.0)
         if not agreed:
             self._held = later
             self._drop_garbled(suspect, later[0] if later else last or suspect, bool(timely) or not later)
