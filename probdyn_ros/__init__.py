@@ -18,6 +18,7 @@ _MODULES = {
     "dynamics.terms": ("Term", "DRIVE_TERMS"),
     "estimator.estimator": ("Estimator",),
     "estimator.model": ("Model",),
+    "estimator.batch": ("fit", "predict"),
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 __all__ = list(_HOMES)

@@ -33,7 +33,7 @@ def payload_std(robot: Robot) -> Array:
 
 
 def torque_scale(robot: Robot) -> Array:
-    """Return a large torque for each joint (n,): its effort limit, unless that is missing or a placeholder."""
+    """Return a large torque for each joint (n,): its effort limit, if it has a plausible one."""
     count = len(robot.joints)
     guessed = robot.parameters.reshape(count, 10).copy()
     bodies = np.outer(_masses(robot), LEAST_RADIUS**POWERS * [1, 0, 0, 0, 1, 0, 1, 0, 0, 1])

@@ -1,6 +1,7 @@
 """The full regressor: the links, a payload, and the drive terms."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,13 @@ from probdyn_ros.base.arrays import Array
 from probdyn_ros.base.errors import ProbdynError
 from probdyn_ros.dynamics import prior
 from probdyn_ros.dynamics.robot import LINK_PARAMETERS, Robot
-from probdyn_ros.dynamics.terms import DRIVE_TERMS, PRESLIDING, DriveState, Term, dahl_states
+from probdyn_ros.dynamics.terms import DRIVE_TERMS, PRESLIDING, STANDSTILL, DriveState, Term, dahl_states
 from probdyn_ros.dynamics.tool import Tool
 from probdyn_ros.inference.evidence import Structure
 from probdyn_ros.settings.estimator import Settings
 
 Memory = dict[str, Any]
+BREAKAWAY = 3 * STANDSTILL  # the speed whose friction a resting joint can hold
 NOISE_GUESS = 0.02  # of a joint's torque scale
 TOOL_DOUBT = 3.0  # grippers and loads that the URDF omits make the last link this much less certain
 
@@ -32,7 +34,7 @@ class Regressor:
         self.mount = Tool(robot, settings.tool_link)
         self.tool = self.mount.joint
         self.transmission = settings.transmission_matrix(robot.joints)
-        self.to_motors = np.linalg.inv(self.transmission)
+        self._to_motors = np.linalg.inv(self.transmission)
 
         groups = {
             "links": [f"{link}.{name}" for link in robot.links for name in LINK_PARAMETERS],
@@ -104,7 +106,7 @@ class Regressor:
 
     def load(self, urdf_torque: Array) -> Array:
         """Return the size of the torque at each motor, (..., n)."""
-        return np.abs(urdf_torque @ self.to_motors)
+        return np.abs(urdf_torque @ self._to_motors)
 
     def friction_rows(self, motor_velocity: Array, load: float = 0.0) -> Array:
         """Return Y (N, n, p) of friction alone, in steady sliding at `motor_velocity` (N, n)."""
@@ -112,6 +114,12 @@ class Regressor:
         dahl = np.broadcast_to(np.sign(motor_velocity), (len(PRESLIDING), *zero.shape))
         state = DriveState(zero, zero, motor_velocity, zero, dahl, zero, zero, zero + load)
         return self._drive_rows(state) * self.is_friction
+
+    @cached_property
+    def breakaway_rows(self) -> Array:
+        """Y (2, n, p) of each motor's own friction as it starts to slide: without load, and at unit load."""
+        speed = np.full((1, len(self.robot.joints)), BREAKAWAY)
+        return self._to_motors.T @ np.concatenate([self.friction_rows(speed, load) for load in (0, 1)])
 
     def structure(self) -> Structure:
         """Return the prior centred on the URDF, its families, and each joint's parameters."""

@@ -104,8 +104,7 @@ class Robot:
 
     def mass_matrix(self, position: ArrayLike) -> Array:
         """Return M(q), shape (n, n)."""
-        upper = np.triu(np.atleast_2d(pin.crba(self.model, self.data, self.configuration(position))))
-        return upper + np.triu(upper, 1).T
+        return np.array(pin.crba(self.model, self.data, self.configuration(position)), ndmin=2)
 
     def gravity_torque(self, position: ArrayLike) -> Array:
         """Return g(q), shape (n,)."""

@@ -79,7 +79,7 @@ def predict(
     for frame in kinematics.frames(samples):
         rows = model.regressor.rows(frame.position, frame.velocity, frame.acceleration, memory, frame.time)
         urdf_torque = rows @ model.regressor.urdf_parameters
-        band = model.friction_band(frame.velocity, urdf_torque)
+        band = model.friction_band(frame.velocity, urdf_torque, frame.acceleration)
         torque = model.widen(model.predict_rows(rows, band, frame.settled), rows)
         drawn = None
         if parameters is not None:

@@ -21,6 +21,8 @@ MOST_MISFIT = 3.0  # mean square of the whitened residual that a cause may leave
 IMPERFECTION = 0.02  # even the right cause is this share of its torque off, on a real arm
 SURE_SECONDS = 2.0  # a downward push is taken for a load if this much motion cannot tell them apart
 SLOW_SECONDS = 3.0  # causes with many parameters need this much motion
+LARGEST_CHANGE = 0.7  # of the prior; more looks like a fault of the driver, and must outlast the timeout
+MOST_LEFT = 0.2  # the share of a long contact's power that may stay unexplained
 SIZES = np.geomspace(0.01, 3, 12)
 FORCES = np.geomspace(0.1, 1000, 17)  # N
 
@@ -114,6 +116,8 @@ def lasting_cause(
     best = fits[kind]
     if best.evidence < 2 * DECISIVE or best.misfit > MOST_MISFIT:
         return None
+    if kind == "arm" and best.size > LARGEST_CHANGE:
+        return None
     if kind == "payload":
         if hinted:
             return Cause(kind, best.size)
@@ -155,9 +159,10 @@ def depends_on_motion_alone(model: Model, observations: Sequence[Observation]) -
     early = columns[:half].reshape(-1, columns.shape[-1])
     ridge = np.mean(residual**2) * np.eye(early.shape[1])
     change = np.linalg.solve(early.T @ early + ridge, early.T @ residual[:half].ravel())
-    left = residual[half:] - columns[half:] @ change
     # Only what is slow counts against it: a rise in noise is no push either.
-    slow = [
-        part.mean(axis=0) for part in np.array_split(left, max(2 * len(left) // int(model.learning_rate), 1))
-    ]
-    return bool(np.mean(np.square(slow)) < 0.1 * np.mean(residual[half:] ** 2))
+    seconds = max(int(half / model.learning_rate), 1)
+    slow = min(
+        np.mean([part.mean(axis=0) ** 2 for part in np.array_split(left, seconds)])
+        for left in (residual[half:], residual[half:] - columns[half:] @ change)
+    )
+    return bool(slow < MOST_LEFT * np.mean(residual[half:] ** 2))

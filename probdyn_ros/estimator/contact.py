@@ -24,7 +24,7 @@ def beyond_band(residual: Array, friction: Array, band: Array) -> Array:
 
 
 def flags(excess: Array, prediction: Prediction, band: Array, limits: Array) -> Array:
-    """Return which rows (N,) of `excess` (N, n), NaN where not measured, are too unlikely without a contact."""
+    """Return which rows (N,) of `excess` (N, n) are too unlikely without a contact. NaN is left out."""
     length, count = excess.shape
     missing, covariance = np.isnan(excess), prediction.covariance
     variance = covariance.reshape(length, -1)[:, :: count + 1]

@@ -19,19 +19,17 @@ class Coverage:
         self._sums = np.zeros((3, len(scale)))
 
     def add(self, residual: Array, std: Array, seconds: float, moving: bool, correct: bool) -> None:
-        """Take rows (N, n) that span `seconds`; a NaN residual is left out. Only `correct` moves the scale."""
+        """Take rows (N, n) that span `seconds`; NaN is left out. The scale moves only if `correct`."""
         seen = ~np.isnan(residual)
         sums = np.array([seen, np.abs(residual) > Z95 * std, np.where(seen, residual**2, 0)]).sum(axis=1)
         sums *= seconds / len(residual)
         self._sums = self._sums * np.exp(-seconds / MEMORY) + sums
         if correct:
             step = GAIN * (sums[1] - TOLERATED * sums[0])
-            # Rest is easy to predict, and must not talk the scale down for the next motion.
-            self.scale = np.clip(
-                self.scale * np.exp(step if moving else np.maximum(step, 0) * (sums[1] > 0.3 * sums[0])),
-                1,
-                MOST_SCALE,
-            )
+            if not moving:
+                # Rest is easy to predict, and must not talk the scale down for the next motion.
+                step = np.where(self.covered < 1 - 2 * TOLERATED, np.maximum(step, 0), 0)
+            self.scale = np.minimum(np.maximum(self.scale * np.exp(step), 1), MOST_SCALE)
 
     @property
     def covered(self) -> Array:

@@ -14,7 +14,7 @@ OFFSET_SHARE = 0.3  # an effort sensor's zero drifts by this much of what dry fr
 
 
 def directions(model: Model) -> Array:
-    """Return (p, 3 n) changes of θ: each joint's dry friction doubled, its viscous doubled, its zero moved."""
+    """Return (p, 3 n) changes of θ: per joint, dry friction doubled, viscous doubled, zero moved."""
     regressor, count = model.regressor, len(model.robot.joints)
     found = np.zeros((len(regressor.names), 3, count))
     for term in regressor.terms:

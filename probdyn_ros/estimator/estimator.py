@@ -152,7 +152,7 @@ class Estimator:
             frame.position, frame.velocity, frame.acceleration, self._memory, frame.time
         )
         urdf_torque = rows @ model.regressor.urdf_parameters
-        band = model.friction_band(frame.velocity, urdf_torque)
+        band = model.friction_band(frame.velocity, urdf_torque, frame.acceleration)
         torque = model.predict_rows(rows, band, frame.settled)
         residual = frame.effort - torque.mean
 

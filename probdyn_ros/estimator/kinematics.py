@@ -52,7 +52,7 @@ class Kinematics:
             self._step = np.inf if row.restart else step
             self._rows.append(row)
             if row.time >= self._due:
-                self._due = (row.time // self._period + 1) * self._period
+                self._due = max(self._due, row.time - self._period / 2) + self._period
                 frames += self._smooth()
         return frames
 

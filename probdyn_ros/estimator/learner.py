@@ -53,11 +53,13 @@ class Learner:
         hinted: bool,
         final: bool,
     ) -> Report:
-        """Take the observations up to `now`, and the coverage's interval scale. `final` holds nothing back."""
+        """Take the observations up to `now`, and the interval scale. `final` holds nothing back."""
         if not np.array_equal(scale, self.model.interval_scale):
             self.model = replace(self.model, interval_scale=scale)
         if shown := [each for each in observations if each.teaches]:
             diagnose(self.diagnosis, shown)
+        if not learning:
+            observations = [each._replace(teaches=False) for each in observations]
         quarantine, changed = self._quarantine, hinted
         if hinted:
             self._hinted_until = now + HINT_SECONDS
@@ -99,8 +101,10 @@ class Learner:
                 return True
         if 0 < model.settings.contact_timeout < episode.moving_seconds and len(suspects) > 1:
             episode.moving_seconds -= min(SETTLING, model.settings.contact_timeout)
-            if causes.depends_on_motion_alone(model, suspects) and not causes.is_steady_push(
-                model, self._robot, suspects
+            if (
+                not self.diagnosis.hints()  # a wrong setting is to be mended, not learned
+                and causes.depends_on_motion_alone(model, suspects)
+                and not causes.is_steady_push(model, self._robot, suspects)
             ):
                 self._accept(causes.Cause("arm", 1 / WIDENING), suspects)
                 return True

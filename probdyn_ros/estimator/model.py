@@ -20,8 +20,8 @@ from probdyn_ros.inference.evidence import Evidence
 from probdyn_ros.inference.gaussian import Gaussian, Prediction
 from probdyn_ros.settings.estimator import Settings
 
-BREAKAWAY = 3 * STANDSTILL  # the speed whose friction a resting joint can hold
 UNSETTLED = 3.0  # the spread is this much wider where the smoother sees only one side
+REVERSAL = 0.12  # of the smoother's half-width; how well the moment of a reversal is known
 WARM_UP = 5.0  # s of motion
 PART_OF_THE_MODEL = ("gravity", "transmission", "tool_link", "bandwidth")
 
@@ -128,7 +128,9 @@ class Model:
         Friction depends on the path so far: pass the same dict as `memory` to carry it from call to call.
         """
         rows = self.regressor.rows(position, velocity, acceleration, memory)
-        band = self.friction_band(np.atleast_2d(velocity), rows @ self.regressor.urdf_parameters)
+        band = self.friction_band(
+            np.atleast_2d(velocity), rows @ self.regressor.urdf_parameters, np.atleast_2d(acceleration)
+        )
         prediction = self.widen(self.predict_rows(rows, band), rows)
         return prediction if np.ndim(position) > 1 else Prediction(*(x[0] for x in vars(prediction).values()))
 
@@ -137,10 +139,12 @@ class Model:
         motors = np.atleast_2d(velocity) @ self.regressor.transmission.T
         return self.belief.predict(self.regressor.friction_rows(motors))
 
-    def friction_band(self, velocity: Array, urdf_torque: Array) -> Array:
-        """Return the torque (N, n) that each joint may hold either way; it vanishes in motion."""
+    def friction_band(self, velocity: Array, urdf_torque: Array, acceleration: Array | float = 0.0) -> Array:
+        """Return the torque (N, n) by which friction may differ either way, at rest or while reversing."""
         transmission, (idle, per_load) = self.regressor.transmission, self.breakaway
-        stuck = np.exp(np.maximum(np.square(velocity @ transmission.T) / (-2 * STANDSTILL**2), -50))
+        blur = REVERSAL * self.settings.half_width * np.broadcast_to(acceleration, velocity.shape)
+        slowness = np.square(velocity @ transmission.T) / (STANDSTILL**2 + np.square(blur @ transmission.T))
+        stuck = np.exp(-0.5 * np.minimum(slowness, 100))
         return (stuck * (idle + per_load * self.regressor.load(urdf_torque))) @ np.abs(transmission)
 
     def friction_part(self, rows: Array) -> Array:
@@ -149,10 +153,10 @@ class Model:
 
     def predict_rows(self, rows: Array, band: Array, settled: Array | None = None) -> Prediction:
         """Return the raw effort's distribution for Y (N, n, p), leaving any doubt about the payload aside."""
-        length, count, size = rows.shape
-        spread = (rows.reshape(-1, size) @ self.posterior.covariance).reshape(rows.shape) @ rows.transpose(
-            0, 2, 1
-        )
+        length, count, _ = rows.shape
+        support, covariance = self._by_joint
+        compact = rows.reshape(length, -1).take(support, axis=1).transpose(1, 0, 2)
+        spread = (compact @ covariance).transpose(1, 0, 2) @ rows.transpose(0, 2, 1)
         spread = (spread + spread.transpose(0, 2, 1)) / 2
         own, gain = spread.diagonal(axis1=1, axis2=2), self.interval_scale**2
         if settled is not None and not settled.all():
@@ -208,6 +212,13 @@ class Model:
                     "learned with, or another model file"
                 )
 
+    @cached_property
+    def _by_joint(self) -> tuple[Array, Array]:
+        """Where a flat Y can be non-zero (n, m), and those rows of Σ (n, m, p); this halves the work."""
+        columns = self.evidence.structure.support[:, :-1]
+        offsets = len(self.posterior.mean) * np.arange(len(columns))[:, None]
+        return columns + offsets, self.posterior.covariance[columns]
+
     @property
     def _payload_variance(self) -> Array:
         return self.evidence.structure.std[self.regressor.slices["payload"]] ** 2
@@ -215,10 +226,7 @@ class Model:
     @cached_property
     def breakaway(self) -> tuple[Array, Array]:
         """Each motor's friction as it starts to slide, with its uncertainty: without load, and per load."""
-        speed = np.full((1, len(self.robot.joints)), BREAKAWAY)
-        idle, loaded = (
-            self.regressor.to_motors.T @ self.regressor.friction_rows(speed, x)[0] for x in (0, 1)
-        )
+        idle, loaded = self.regressor.breakaway_rows
         level = self.posterior.predict(idle)
         return np.hypot(level.mean, level.std), np.maximum((loaded - idle) @ self.posterior.mean, 0)
 

@@ -85,7 +85,7 @@ def read(path: PathLike, terms: Sequence[Term]) -> dict[str, Any]:
         raise ProbdynError(f"cannot open the model {path}: {error}") from error
     except DAMAGE as error:
         raise ProbdynError(
-            f"the model {path} is cut short, damaged or not a probdyn model: restore a copy, or learn it again"
+            f"the model {path} is cut short, damaged or no probdyn model: restore a copy, or learn it again"
         ) from error
 
 

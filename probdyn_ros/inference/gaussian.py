@@ -15,6 +15,8 @@ def covariance_root(covariance: Array) -> Array:
     """Return R with R Rᵀ = covariance, for positive semi-definite matrices of shape (..., p, p)."""
     scale = np.sqrt(np.maximum(np.diagonal(covariance, axis1=-2, axis2=-1), 1e-100))[..., None]
     values, vectors = np.linalg.eigh(covariance / scale / np.swapaxes(scale, -1, -2))
+    if values.min(initial=0) < -1e-6:
+        raise ProbdynError("the covariance is not positive semi-definite: give a valid one")
     return scale * vectors * np.sqrt(np.maximum(values, 0.0))[..., None, :]
 
 
@@ -27,6 +29,8 @@ def as_covariance(value: ArrayLike, size: int, name: str) -> Array:
         raise ProbdynError(f"{name} has shape {matrix.shape}: it must be (), ({size},) or ({size}, {size})")
     if not np.isfinite(matrix).all() or (np.diagonal(matrix) < 0).any():
         raise ProbdynError(f"{name} holds a negative or non-finite variance: give a valid covariance")
+    if np.abs(matrix - matrix.T).max(initial=0) > 1e-6 * np.abs(matrix).max(initial=0):
+        raise ProbdynError(f"{name} is not symmetric: give a valid covariance")
     return matrix
 
 

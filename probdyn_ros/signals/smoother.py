@@ -37,9 +37,14 @@ class Smoother:
     acceleration however the stamps fall. The result does not depend on how the rows are split into calls.
     """
 
+    _stamp: Array
+    _table: Array
+    _done: int  # rows of the table that have been returned
+
     def __init__(self, joints: int, half_width: float) -> None:
         self.half_width = half_width
         self._joints = joints
+        self._start = self._agreed_until = 0.0
         self._agreement = np.zeros((7, joints))
         self._begin_run()
 
@@ -65,8 +70,8 @@ class Smoother:
         return frame
 
     def _begin_run(self) -> None:
-        self._stamp: Array = np.empty(0, np.int64)
-        self._table: Array = np.empty((0, 1 + 4 * self._joints))
+        self._stamp = np.empty(0, np.int64)
+        self._table = np.empty((0, 1 + 4 * self._joints))
         self._done = 0
 
     def _emit(self, end: int) -> Frame | None:

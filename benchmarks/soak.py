@@ -1,0 +1,83 @@
+"""Eight simulated hours of rest, one repeated motion and drifting friction.
+
+The seven-joint arm first learns a varied motion. Then it rests for 40 minutes and repeats one small move for
+20, each hour, while its friction falls by a third as it warms and comes part of the way back as it cools.
+At the end its model meets an unrelated motion, beside a model freshly trained on the arm as it is then.
+"""
+
+import argparse
+import resource
+from pathlib import Path
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+from tqdm import trange
+
+from probdyn_ros import Estimator, Robot, predict
+from probdyn_ros.dynamics.urdf import read_urdf
+from probdyn_ros.settings.simulation import SimulationSettings
+from probdyn_ros.simulation.arm import SimulatedArm
+from probdyn_ros.simulation.motions import random_motion
+from probdyn_ros.simulation.tracking import track
+
+URDF = read_urdf(Path(__file__).parents[1] / "urdf" / "seven_joint.urdf")
+SETTINGS = SimulationSettings(rate=100.0, inertia_error=0.3)
+PIECE = 10.0  # s; the repeated move, or a stretch of rest
+WARM, COOL, TIME_CONSTANT = 0.65, 0.85, 900.0
+
+
+def feed(estimator, recording):
+    """Return the number of samples flagged as contact."""
+    return sum(block.contact.sum() for block in map(estimator.update, recording.samples()) if block)
+
+
+def judge(model, recording):
+    """Return the RMS error per joint, less the sensor's noise, and the coverage."""
+    blocks = list(predict(model, recording.samples()))
+    residual = np.concatenate([block.external for block in blocks])
+    std = np.concatenate([block.torque.std for block in blocks])
+    smooth = residual[: len(residual) // 10 * 10].reshape(-1, 10, residual.shape[1]).mean(axis=1)
+    return np.sqrt(np.mean(smooth**2, axis=0)), np.mean(np.abs(residual) < 1.96 * std)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--hours", type=int, default=8)
+    hours = parser.parse_args().hours
+    arm, robot = SimulatedArm(URDF, SETTINGS), Robot(URDF)
+    varied, unrelated = random_motion(robot, 60, seed=1), random_motion(robot, 30, seed=2)
+    repeated, rest = random_motion(robot, PIECE, seed=3, size=0.5), random_motion(robot, PIECE, size=0)
+    estimator = Estimator(robot)
+    feed(estimator, track(arm, varied))
+
+    print("hour  friction  error / fresh  covered  flagged  least eigenvalue  peak MB")
+    for hour in range(1, hours + 1):
+        flagged = 0
+        for piece in trange(round(3600 / PIECE), leave=False, disable=None):
+            working = piece * PIECE >= 2400
+            arm.friction_scale += ((WARM if working else COOL) - arm.friction_scale) * PIECE / TIME_CONSTANT
+            flagged += feed(estimator, track(arm, repeated if working else rest))
+
+        twin = SimulatedArm(URDF, SETTINGS)
+        twin.friction_scale = arm.friction_scale
+        fresh = Estimator(robot)
+        feed(fresh, track(twin, varied))
+        fresh.flush()
+        test = track(twin, unrelated)
+        (error, covered), (best, _) = judge(estimator.model, test), judge(fresh.model, test)
+        belief = estimator.model.belief
+        free = np.flatnonzero(belief.std)  # the payload's are pinned until there is one
+        least = np.linalg.eigvalsh(
+            (belief.covariance[free][:, free] / belief.std[free]).T / belief.std[free]
+        )[0]
+        print(
+            f"{hour:4}  {arm.friction_scale:8.2f}  {np.exp(np.mean(np.log(error / best))):13.3f}  {covered:7.1%}"
+            f"  {flagged / 3600 / SETTINGS.rate:7.3%}  {least:16.1e}"
+            f"  {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:7.0f}",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    with threadpool_limits(1):
+        main()
