@@ -8,7 +8,7 @@ NAME = "probdyn_ros"
 NODES = ("estimator", "controller", "simulator", "gazebo", "player")
 
 EXTRAS = {
-    "bags": ["rosbags>=0.10"],
+    "bags": ["rosbags>=0.11"],
     "report": ["jinja2", "matplotlib"],
     "symbolic": ["sympy>=1.12"],
 }

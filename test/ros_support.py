@@ -72,6 +72,7 @@ class Ros:
         self.folder = folder
         self.namespace = f"/test_{os.getpid()}_{next(_numbers)}"
         self.processes = []
+        self._clients = {}
         self.context = rclpy.Context()
         rclpy.init(args=["--ros-args", "--disable-external-lib-logs"], context=self.context)
         self.node = rclpy.create_node("tester", namespace=self.namespace, context=self.context)
@@ -110,11 +111,14 @@ class Ros:
 
     def call(self, kind, service, **fields):
         """Call a service and return its response."""
-        client = self.node.create_client(kind, service)
+        if service not in self._clients:
+            self._clients[service] = self.node.create_client(kind, service)
+            self.until(self._clients[service].service_is_ready, f"the service {service}")
+            self.spin(0.3)  # a server drops its answer to a client that it has not yet matched
+        client = self._clients[service]
         self.until(client.service_is_ready, f"the service {service}")
         future = client.call_async(kind.Request(**fields))
         self.until(future.done, f"an answer from {service}")
-        self.node.destroy_client(client)
         return future.result()
 
     def spin(self, seconds):
