@@ -58,7 +58,8 @@ def find_mistakes(record: Record, robot: Robot, settings: Settings) -> Iterator[
 
     gravity, torque = _best_gravity(record, robot)
     if gravity is not None:
-        mount = "a ceiling" if gravity @ robot.gravity < -0.9 * (gravity @ gravity) else "a wall or a slope"
+        upward = int(np.sign(gravity[2]) * (abs(gravity[2]) > np.linalg.norm(gravity) * math.cos(LEAST_TILT)))
+        mount = {1: "a ceiling", 0: "a wall or a slope", -1: "the floor"}[upward]
         yield (
             f"gravity seems to act in another direction, as for an arm on {mount}"
             f": set gravity to [{', '.join(f'{round(x, 2) + 0.0}' for x in gravity)}]"
