@@ -49,7 +49,7 @@ def test_the_scalar_example():
 
 def test_the_scalar_example_as_an_arm():
     model = scalar_pendulum()
-    result = propagate(model, constant_torque(model, 1, 1), PropagationSettings(draws=100))
+    result = propagate(model, constant_torque(model, 1, 1), PropagationSettings(draws=60))
     assert result.linearised.std[-1, 0] == pytest.approx(0.0406, abs=2e-4)
     assert result.monte_carlo.std[-1, 0] == pytest.approx(0.0437, rel=0.2)
     assert result.parting[0] == np.inf

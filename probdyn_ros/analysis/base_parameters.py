@@ -38,7 +38,7 @@ def base_parameters(robot: Robot) -> BaseParameters:
     scale = length**powers
     rows = robot.copy().regressor(*probe_states(robot, STATES)) * scale
     rows[:, robot.prismatic] *= length
-    columns = np.linalg.qr(rows.reshape(-1, len(names)), mode="r")
+    columns = np.asarray(np.linalg.qr(rows.reshape(-1, len(names)), mode="r"))
     sizes = np.linalg.svd(columns, compute_uv=False)
 
     places = [[LINK_PARAMETERS.index(name) for name in kind] for kind in ORDER]

@@ -77,7 +77,7 @@ class Envelope:
     def crowded(self, states: Array) -> Array:
         """Return which states (N,) near an obstacle or a torque limit, with room to spare if it can."""
         room, share = self._spare
-        found = self.overloaded(states, share).any(axis=1)
+        found = np.asarray(self.overloaded(states, share).any(axis=1))
         return found | self.scene.too_close(states[0], room) if self.scene else found
 
     def overshoot(self, states: Array) -> Array:

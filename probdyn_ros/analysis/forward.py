@@ -47,6 +47,7 @@ class ForwardModel:
         self._to_bodies = body_matrix(regressor)
         self._terms = slice(regressor.slices["payload"].stop, None)
         self._at_motor = np.array([term.at_motor for term in regressor.terms], bool)
+        self._upper = np.tri(self._count, dtype=bool).T  # all that Pinocchio promises of M
         self._parameters, self._arms = np.zeros(0), [self._robot]
 
     def start(self, position: Array, velocity: Array) -> Array:
@@ -86,12 +87,12 @@ class ForwardModel:
         return self._arms
 
     def _rigid(self, arms: list[Robot], states: Array) -> Rigid:
-        position, velocity, acceleration = np.hsplit(states[:, : 3 * self._count], 3)
+        position, velocity, acceleration = self._parts(states)[:3]
         inertia, torque = np.empty((len(arms), self._count, self._count)), np.empty_like(velocity)
         for row, (arm, pose) in enumerate(zip(arms, self._robot.configuration(position), strict=True)):
             inertia[row] = pin.crba(arm.model, arm.data, pose)
             torque[row] = pin.rnea(arm.model, arm.data, pose, velocity[row], acceleration[row])
-        return Rigid(np.triu(inertia) + np.triu(inertia, 1).swapaxes(1, 2), torque)
+        return Rigid(np.where(self._upper, inertia, inertia.swapaxes(1, 2)), torque)
 
     def _expanded(self, arm: Robot, states: Array, acceleration: Array) -> Rigid:
         """The rigid-body terms near states[0], to first order, from Pinocchio's derivatives."""
@@ -108,8 +109,7 @@ class ForwardModel:
     ) -> tuple[Array, Array, Array]:
         """Return the next states, the inertia (D, n, n) that the step met, and its columns (D, terms, n)."""
         drive, count, coupling = self._drive, self._count, self._regressor.transmission
-        position, velocity, last = np.hsplit(states[:, : 3 * count], 3)
-        memory = states[:, 3 * count :].reshape(len(states), -1, count).swapaxes(0, 1)
+        (position, velocity, last), memory = self._parts(states)[:3], self._parts(states)[3:]
         weights = parameters[:, self._terms].reshape(len(parameters), -1, count)
         speed = velocity @ coupling.T
         speed = np.copysign(np.maximum(np.abs(speed), NUDGE / 10), speed)
@@ -147,11 +147,14 @@ class ForwardModel:
         return self._after(states, last + change), inertia, columns
 
     def _after(self, states: Array, acceleration: Array) -> Array:
-        count, step = self._count, self._drive.step
-        velocity = states[:, count : 2 * count] + step * acceleration
-        memory = states[:, 3 * count :].reshape(len(states), -1, count).swapaxes(0, 1)
-        memory = _remembered(memory, step * velocity @ self._regressor.transmission.T)
-        return np.hstack([states[:, :count] + step * velocity, velocity, acceleration, *memory])
+        parts, step = self._parts(states), self._drive.step
+        velocity = parts[1] + step * acceleration
+        memory = _remembered(parts[3:], step * velocity @ self._regressor.transmission.T)
+        return np.concatenate([parts[0] + step * velocity, velocity, acceleration, *memory], axis=1)
+
+    def _parts(self, states: Array) -> Array:
+        """The states as (3 + len(PRESLIDING), D, n)."""
+        return states.reshape(len(states), -1, self._count).swapaxes(0, 1)
 
     def _group(self, parameters: Array, name: str) -> Array:
         group = self._regressor.slices.get(name)

@@ -26,6 +26,7 @@ Item = TypeVar("Item")
 MAX_STEPS = 300_000
 ROW_PERIOD = 0.01  # s
 AGREEMENT = 0.1  # of the std, beyond what sampling explains
+RESOLUTION = 1e-5  # in `joint_unit`s; spreads far below this are too small to tell apart
 RUNAWAY = 1e6  # a state or std this large, in SI units, means that the run has blown up
 
 
@@ -212,7 +213,7 @@ def _urdf_model(model: Model) -> tuple[Regressor, Array]:
 def _parting(time: Array, linear: Spread, monte_carlo: Spread, draws: int, unit: Array) -> Array:
     """Compare with the largest std so far, or a std that passes through zero would always disagree."""
     count = len(unit)
-    size = np.maximum(np.fmax.accumulate(monte_carlo.std[:, :count]), 1e-4 * unit)
+    size = np.maximum(np.fmax.accumulate(monte_carlo.std[:, :count]), RESOLUTION * unit)
     close = np.abs(linear.std - monte_carlo.std)[:, :count] <= (AGREEMENT + 3 / math.sqrt(2 * draws)) * size
     close &= np.abs(linear.mean - monte_carlo.mean)[:, :count] <= (0.5 + 3 / math.sqrt(draws)) * size
     return np.where(close.all(axis=0), math.inf, time[close.argmin(axis=0)])

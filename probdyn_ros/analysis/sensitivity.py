@@ -38,7 +38,8 @@ class Equation:
 
     def linearise(self, state: Array, parameters: Array, index: int) -> tuple[Array, Array, Array]:
         size = len(state)
-        after = self.step(*np.hsplit(nudged(np.append(state, parameters)), [size]), index)  # type: ignore[call-arg]
+        points = nudged(np.append(state, parameters))
+        after = self.step(points[:, :size], points[:, size:], index)
         slopes = differences(after)
         return after[0], slopes[:, :size], slopes[:, size:]
 
