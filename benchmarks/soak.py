@@ -65,13 +65,14 @@ def main():
         fresh.flush()
         test = track(twin, unrelated)
         (error, covered), (best, _) = judge(estimator.model, test), judge(fresh.model, test)
+        ratio = np.exp(np.mean(np.log(error / best)))
         belief = estimator.model.belief
         free = np.flatnonzero(belief.std)  # the payload's are pinned until there is one
         least = np.linalg.eigvalsh(
             (belief.covariance[free][:, free] / belief.std[free]).T / belief.std[free]
         )[0]
         print(
-            f"{hour:4}  {arm.friction_scale:8.2f}  {np.exp(np.mean(np.log(error / best))):13.3f}  {covered:7.1%}"
+            f"{hour:4}  {arm.friction_scale:8.2f}  {ratio:13.3f}  {covered:7.1%}"
             f"  {flagged / 3600 / SETTINGS.rate:7.3%}  {least:16.1e}"
             f"  {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:7.0f}",
             flush=True,

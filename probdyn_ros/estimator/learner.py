@@ -96,7 +96,7 @@ class Learner:
             )
             if cause and cause.kind == "pressed":
                 episode.pressed = True
-            elif cause:
+            elif cause and not (cause.kind == "arm" and self.diagnosis.hints()):
                 self._accept(cause, latest)
                 return True
         if 0 < model.settings.contact_timeout < episode.moving_seconds and len(suspects) > 1:
