@@ -5,7 +5,7 @@ import numpy as np
 import pinocchio as pin
 import pytest
 from scipy.integrate import solve_ivp
-from simulation_support import ODD_ARM, joint
+from simulation_support import ODD_ARM, body, joint
 
 from probdyn_ros.base.errors import ProbdynError
 from probdyn_ros.cli.main import main
@@ -114,6 +114,14 @@ def test_a_recording_tracks_its_motion_and_obeys_the_equations_of_motion(make, n
     sliding = np.abs(velocity) > 0.1
     assert sliding.mean() > 0.2
     assert np.abs(recording.effort[1:-1] - wanted)[sliding].max() < 0.1
+
+
+def test_a_light_joint_with_much_friction_tracks_too():
+    limit = '<limit lower="-3" upper="3" effort="50" velocity="3"/>'
+    wrist = body("b", 0.01, (1e-4, 1e-4, 1e-4)) + joint("j", "revolute", "a", "b", more=limit)
+    arm = SimulatedArm(f'<robot name="r"><link name="a"/>{wrist}</robot>')
+    motion = random_motion(arm.robot, 6, rate=500)
+    assert np.abs(track(arm, motion).position - motion.position).max() < 0.01
 
 
 def test_a_hook_changes_the_load_the_force_and_the_friction(make):

@@ -131,7 +131,7 @@ class Rig:
             self._loop.spin_once(0)
 
     def _ask(self, kind: Any, service: str, request: Any) -> Any:
-        client = self._node.create_client(kind, service)
+        client: Any = self._node.create_client(kind, service)
         self.until(client.service_is_ready, service)
         answer = client.call_async(request)
         self.until(answer.done, f"an answer from {service}")

@@ -23,8 +23,9 @@ def write_plot(path: PathLike, before: Trial, lesson: Trial, after: Trial) -> No
     assert lesson.recording.effort is not None
     residual = lesson.recording.effort - lesson.mean
     time = _each_second(lesson, _time(lesson)[:, None])
-    error.semilogy(time, np.sqrt(_each_second(lesson, residual**2)), AFTER, marker=".", label="actual")
-    error.semilogy(time, np.sqrt(_each_second(lesson, lesson.std**2)), MEASURED, ls="--", label="predicted")
+    error.plot(time, np.sqrt(_each_second(lesson, residual**2)), AFTER, marker=".", label="actual")
+    error.plot(time, np.sqrt(_each_second(lesson, lesson.std**2)), MEASURED, ls="--", label="predicted")
+    error.set_ylim(bottom=0)
     _describe(error, "Torque error while learning", "RMS over the joints (N·m)")
     inside = 100 * _each_second(lesson, np.abs(residual) <= Z95 * lesson.std)
     coverage.plot(time, inside, AFTER, marker=".", label="in each second")

@@ -38,6 +38,9 @@ def track(
     # The integrator's velocity is that of the step just taken, so it is half a step old.
     lagged = velocity - period / 2 * acceleration
     frequency = min(FREQUENCY, 0.25 / period)
+    # Gains that follow the inertia are too weak for a light wrist, whose viscous friction allows more.
+    inertia = np.diag(arm.truth.mass_matrix(position[0]))
+    stiffness = frequency * np.maximum(arm.truth.damping - frequency * inertia, 0.0)
 
     time = arm.time + offsets
     rows = np.empty((len(time), 4, len(motion.joints)))
@@ -51,7 +54,7 @@ def track(
         feedback = frequency * (frequency * (position[index] - here) + 2 * (lagged[index] - before))
         wanted = acceleration[index] + feedback
         torque = pin.rnea(truth.model, truth.data, truth.configuration(here), before, wanted)
-        torque += arm.friction_scale * friction[index]
+        torque += arm.friction_scale * (friction[index] + stiffness * (position[index] - here))
         arm.command(torque if arm.tool_force is None else torque - arm.external_torque())
         arm.advance()
         row[:] = here, (before + arm.velocity) / 2, arm.effort, (arm.velocity - before) / period

@@ -106,7 +106,8 @@ def add_load(sdf: ET.Element, robot: Robot, link: str, mass: float, place: pin.S
     _add(ET.SubElement(body, "collision", name=LOAD), "geometry/box/size", _words([1.4 * LOAD_RADIUS] * 3))
     visual = ET.SubElement(body, "visual", name=LOAD)
     _add(visual, "geometry/sphere/radius", _words(LOAD_RADIUS))
-    _add(visual, "material/diffuse", "0.9 0.4 0.1 1")
+    for light in ("ambient", "diffuse"):
+        _add(visual, f"material/{light}", "0.9 0.4 0.1 1")
 
     if weight := np.linalg.norm(robot.gravity):
         down = robot.gravity / weight
