@@ -5,7 +5,7 @@ import argparse
 from probdyn_ros.cli import common
 from probdyn_ros.dynamics.urdf import read_urdf
 from probdyn_ros.recordings.joints import robot_for
-from probdyn_ros.recordings.runs import fit
+from probdyn_ros.recordings.runs import fit_recordings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,7 +27,7 @@ def run(arguments: argparse.Namespace) -> None:
     recordings = [common.recording_from(path, arguments) for path in arguments.recordings]
     robot = robot_for(recordings[0], read_urdf(arguments.urdf), settings)
     with common.progress_bar("fitting") as progress:
-        model, summary = fit(recordings, robot, settings, progress)
+        model, summary = fit_recordings(recordings, robot, settings, progress)
     model.save(arguments.out)
     heading = f"{model.seconds:.1f} s learned; on {summary.samples} samples of the same data"
     common.conclude(f"{heading}\n{summary}", [arguments.out])

@@ -4,7 +4,7 @@ import argparse
 
 from probdyn_ros.cli import common
 from probdyn_ros.estimator.model import Model
-from probdyn_ros.recordings.runs import predict
+from probdyn_ros.recordings.runs import predict_recording
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,5 +27,5 @@ def run(arguments: argparse.Namespace) -> None:
     model = Model.load(arguments.model)
     model = model.with_settings(common.settings_from(arguments, model.settings))
     with common.progress_bar("predicting") as progress:
-        summary = predict(motion, model, arguments.out, arguments.draws, arguments.seed, progress)
+        summary = predict_recording(motion, model, arguments.out, arguments.draws, arguments.seed, progress)
     common.conclude(f"{summary.samples} samples predicted\n{summary}", [arguments.out])

@@ -7,7 +7,7 @@ from probdyn_ros.dynamics.urdf import read_urdf
 from probdyn_ros.estimator.estimator import Estimator
 from probdyn_ros.estimator.model import Model
 from probdyn_ros.recordings.joints import robot_for
-from probdyn_ros.recordings.runs import replay
+from probdyn_ros.recordings.runs import replay_recording
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,7 +34,7 @@ def run(arguments: argparse.Namespace) -> None:
         settings = common.settings_from(arguments)
         estimator = Estimator(robot_for(recording, read_urdf(arguments.urdf), settings), settings)
     with common.progress_bar("replaying") as progress:
-        summary = replay(recording, estimator, arguments.out, progress)
+        summary = replay_recording(recording, estimator, arguments.out, progress)
     if arguments.save:
         estimator.model.save(arguments.save)
     heading = f"{summary.samples} samples, each predicted before it was learned"

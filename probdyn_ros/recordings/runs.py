@@ -23,7 +23,7 @@ from probdyn_ros.signals.sample import Sample
 MAX_DRAWS = 1000
 
 
-def replay(
+def replay_recording(
     recording: Recording, estimator: Estimator, out: PathLike | None = None, progress: Progress | None = None
 ) -> Summary:
     """Feed a recording to an estimator as the node would. Afterwards `estimator.model` has learned it.
@@ -45,7 +45,7 @@ def replay(
     return summary
 
 
-def fit(
+def fit_recordings(
     recordings: Sequence[Recording],
     robot: Robot,
     settings: Settings | None = None,
@@ -70,7 +70,7 @@ def fit(
     return model, summary
 
 
-def predict(
+def predict_recording(
     motion: Recording,
     model: Model,
     out: PathLike | None = None,
