@@ -32,7 +32,7 @@ def main() -> None:
     """Run the demo. It talks only to localhost, on a ROS domain of its own."""
     parser = argparse.ArgumentParser(prog="python -m probdyn_ros.nodes.demo", description=__doc__)
     parser.add_argument("--out", type=Path, default=Path("demo_output"), help="the folder for the results")
-    parser.add_argument("--domain", type=int, help="the ROS domain; by default an unused one of 80 to 99")
+    parser.add_argument("--domain", type=int, help="the ROS domain; by default one of 80 to 99")
     arguments = parser.parse_args()
     isolate(None if arguments.domain is None else str(arguments.domain))
     for number in (signal.SIGTERM, signal.SIGHUP):
