@@ -84,3 +84,13 @@ def test_the_low_pass_keeps_a_linear_law_and_skips_invalid_rows():
     np.testing.assert_allclose(table[..., 2], table[..., :2] @ [2.0, -1.0], atol=1e-12)
     np.testing.assert_allclose(np.mean([each.share for each in means], axis=0), [1, 0.7], atol=0.05)
     assert table[..., 0].std() < 0.35
+
+
+def test_a_coarse_encoder_is_smoothed_more_and_fast_motion_is_not():
+    time = np.arange(1000) / 100
+    slow, fast = np.sin(time[:, None]), 0.1 * np.sin(15 * time[:, None])
+    coarse = smooth(time, np.round(slow / 0.002) * 0.002)
+    assert np.std((coarse.acceleration + slow)[100:-20]) < 0.15  # the sharp kernel alone leaves 0.4
+    np.testing.assert_allclose(
+        smooth(time, fast).acceleration[100:-20].max(), 22.5, rtol=0.04
+    )  # the soft, 19

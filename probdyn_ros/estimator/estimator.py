@@ -16,7 +16,7 @@ from probdyn_ros.estimator.estimates import Estimates, Health
 from probdyn_ros.estimator.kinematics import Kinematics
 from probdyn_ros.estimator.learner import STEP, Learner, Report
 from probdyn_ros.estimator.model import Model
-from probdyn_ros.estimator.observations import MOVING, Observation, Observer
+from probdyn_ros.estimator.observations import Observation, Observer
 from probdyn_ros.settings.estimator import Settings
 from probdyn_ros.signals.sample import Sample
 from probdyn_ros.signals.smoother import Frame
@@ -76,7 +76,6 @@ class Estimator:
         self._to_begin = contact.thresholds(rate, count)
         self._to_go_on = contact.thresholds(max(rate, GOING_ON), count)
         self._now = self._due = 0.0
-        self._moving = False
         self._adopt(model)
 
     def _adopt(self, model: Model) -> None:
@@ -128,7 +127,7 @@ class Estimator:
             "paused": not self.learning,
             "contact": self.model.in_doubt,
             "warming up": not self.model.knows_motion,
-            "resting": not self._moving,
+            "resting": not self._observer.moving,
         }
         return Health(
             rate=guard.rate,
@@ -147,7 +146,7 @@ class Estimator:
 
     def _estimate(self, frame: Frame) -> Estimates:
         model, seconds = self.model, min(frame.time[-1] - self._now, STEP)
-        self._now, self._moving = frame.time[-1], bool(np.abs(frame.velocity).max() > MOVING)
+        self._now = frame.time[-1]
         rows = model.regressor.rows(
             frame.position, frame.velocity, frame.acceleration, self._memory, frame.time
         )
@@ -157,7 +156,7 @@ class Estimator:
         residual = frame.effort - torque.mean
 
         touched = np.zeros(len(rows), bool)
-        if model.knows_motion or model.in_doubt or (model.seconds > 1 and not self._moving):
+        if model.knows_motion or model.in_doubt or (model.seconds > 1 and not self._observer.moving):
             excess = contact.beyond_band(residual, model.friction_part(rows), band)
             limits = self._to_go_on if self._now < self._doubt_until else self._to_begin
             touched = contact.flags(excess, torque, band, limits) & frame.settled
@@ -166,7 +165,7 @@ class Estimator:
             residual[touched] = np.nan
         if not touched.all():
             self._untouched = frame.time[~touched][-1]
-        self._coverage.add(residual, torque.std, seconds, self._moving, self._report.may_correct)
+        self._coverage.add(residual, torque.std, seconds, self._observer.moving, self._report.may_correct)
         estimates = Estimates.of(frame, urdf_torque, model.widen(torque, rows), touched)
 
         if self._now - self._untouched > DOUBT_AFTER:

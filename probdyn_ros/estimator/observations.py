@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from probdyn_ros.base.arrays import Array
-from probdyn_ros.dynamics.terms import STANDSTILL
 from probdyn_ros.estimator.diagnosis import Diagnosis
 from probdyn_ros.inference.evidence import Evidence
 from probdyn_ros.settings.estimator import Settings
@@ -15,7 +14,8 @@ from probdyn_ros.signals.lowpass import LowPass
 from probdyn_ros.signals.smoother import Frame
 
 REST_LEARNED = 2.0  # s; a rest is learned for this long, or for as long as the motion before it if less
-MOVING = 2 * STANDSTILL
+LEAST_TRAVEL = 0.005  # rad or m; an arm moves if some joint has gone this far in
+TRAVEL_SECONDS = 0.25
 
 
 class Observation(NamedTuple):
@@ -39,6 +39,8 @@ class Observer:
     def __init__(self, settings: Settings, learn_rest: bool = True) -> None:
         self._filter = LowPass(1 / settings.learning_rate)
         self._frames: deque[tuple[Frame, Array, Array]] = deque()
+        self._path: deque[Array] = deque(maxlen=2 + int(TRAVEL_SECONDS * settings.learning_rate))
+        self.moving = False
         self._rest_left = REST_LEARNED if learn_rest else 0.0
 
     def learn_rest(self) -> None:
@@ -61,8 +63,11 @@ class Observer:
                 self._frames.popleft()
             middle, rows, _ = self._frames[0]
             index = middle.time.searchsorted(time)
+            # By position, since a driver's velocity may be noisy at rest.
+            self._path.append(middle.position[index])
+            self.moving = bool(np.ptp(self._path, axis=0).max() > LEAST_TRAVEL)
             if share.any():
-                moving, period = bool(np.abs(middle.velocity[index]).max() > MOVING), self._filter.period
+                moving, period = self.moving, self._filter.period
                 self._rest_left = min(max(self._rest_left + (period if moving else -period), 0), REST_LEARNED)
                 unfiltered = np.column_stack([rows[index], middle.effort[index]])
                 motion = middle.position[index], middle.velocity[index], middle.acceleration[index]

@@ -5,13 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from probdyn_ros.base.arrays import Array
+from probdyn_ros.signals.quality import Quality
 
-AGREEMENT_SECONDS = 30.0  # how long a disagreement between velocity and position is remembered
-MOST_LAG = 0.25  # of the half-width; a reported velocity that lags more is not used
-MOST_SCALE_ERROR = 0.08
-MOST_ERROR = 0.7  # of the velocity's RMS, for one joint
-MOST_NOISE = 1.2  # the power of its acceleration, over that from the position
 ROWS_AT_ONCE = 128
+# The soft kernel, the sharp one and the probe, in the powers 2 to 5 of 1 − u². The probe is orthogonal to
+# both, and scaled so that white noise on the position gives it as much acceleration as sharp minus soft.
+KERNELS = np.array([[1, 0, 0, 0], [-2, 3, 0, 0], 0.19327 * np.array([32, -176, 286, -143])])
 
 
 class Frame(NamedTuple):
@@ -32,9 +31,11 @@ class Frame(NamedTuple):
 class Smoother:
     """Smooths one unbroken run of rows at a time, over ± `half_width` seconds.
 
-    The kernel (1 − u²)² (1 − 3u²) has no second moment, so it keeps the size of accelerations up to about
-    0.4 / half_width Hz. It averages differences between neighbours, which makes it exact for constant
-    acceleration however the stamps fall. The result does not depend on how the rows are split into calls.
+    The soft kernel (1 − u²)² passes the least noise. The sharp one, (1 − u²)² (1 − 3u²), keeps the size of
+    accelerations up to about 0.4 / half_width Hz. Each joint gets as much of their difference as is motion
+    rather than noise, which a third kernel probes at a higher frequency. All average differences between
+    neighbours, so constant acceleration is exact however the stamps fall. The result does not depend on
+    how the rows are split into calls.
     """
 
     _stamp: Array
@@ -44,8 +45,8 @@ class Smoother:
     def __init__(self, joints: int, half_width: float) -> None:
         self.half_width = half_width
         self._joints = joints
-        self._start = self._agreed_until = 0.0
-        self._agreement = np.zeros((7, joints))
+        self._start = 0.0
+        self._quality = Quality(half_width)
         self._begin_run()
 
     def extend(self, stamp: Array, table: Array) -> Frame | None:
@@ -54,7 +55,7 @@ class Smoother:
         NaN means not reported. A row that brings its own velocity and acceleration is passed on unchanged.
         """
         if not len(self._table):
-            self._start = self._agreed_until = table[0, 0]
+            self._start = table[0, 0]
         self._stamp = np.concatenate([self._stamp, stamp])
         self._table = np.concatenate([self._table, table])
         time = self._table[:, 0]
@@ -82,18 +83,7 @@ class Smoother:
         given = self._table[:, 1:].reshape(len(time), 4, -1).transpose(1, 0, 2)
         offset = time - time[rows.start]
         sums = self._kernel_sums(offset, rows, _features(offset, given[0], given[1]))
-        means = sums[:, 1:] / sums[:, :1]
-        here = offset[rows, None]
-        lead, spread = means[:, :1] - here, means[:, 1:2] - here * (2 * means[:, :1] - here)
-        position, velocity, acceleration, reported, change = (
-            means[:, 2:].reshape(len(here), 5, -1).transpose(1, 0, 2)
-        )
-
-        trusted = self._agrees(time[rows], velocity, acceleration, reported, change)
-        trusted &= ~np.isnan(given[1, rows])
-        acceleration = np.where(trusted, change, acceleration)
-        velocity = np.where(trusted, reported, velocity) - acceleration * lead
-        position = position - velocity * lead - acceleration * (spread / 2)
+        position, velocity, acceleration = self._blend(time[rows], offset[rows, None], sums, given[1, rows])
         complete = ~np.isnan(given[1, rows] + given[2, rows])
         position, velocity, acceleration = np.where(
             complete, given[:3, rows], [position, velocity, acceleration]
@@ -102,33 +92,39 @@ class Smoother:
         return Frame(self._stamp[rows], time[rows], position, velocity, acceleration, given[3, rows], settled)
 
     def _kernel_sums(self, time: Array, rows: slice, features: Array) -> Array:
+        """The features' sums (3, N, ·) under the soft kernel, the sharp one and the probe."""
         scaled, parts = time / self.half_width, []
         for start in range(rows.start, rows.stop, ROWS_AT_ONCE):
             centres = scaled[start : min(start + ROWS_AT_ONCE, rows.stop)]
             window = slice(*scaled.searchsorted([centres[0] - 1, centres[-1] + 1]))
             inside = np.maximum(1 - np.square(scaled[window] - centres[:, None]), 0)
-            parts.append((inside * inside * (3 * inside - 2)) @ features[window])
-        return np.concatenate(parts)
+            powers = np.empty((KERNELS.shape[1], *inside.shape))
+            power = inside
+            for slot in powers:
+                power = np.multiply(power, inside, out=slot)
+            kernels = KERNELS @ powers.reshape(len(powers), -1)
+            parts.append(kernels.reshape(-1, *inside.shape) @ features[window])
+        return np.concatenate(parts, axis=1)
 
-    def _agrees(
-        self, time: Array, velocity: Array, acceleration: Array, reported: Array, change: Array
-    ) -> Array:
-        """Whether the reported velocity has lately had the right size, little lag and no more noise."""
-        growth = np.exp(np.minimum(time - self._agreed_until, 1e4) / AGREEMENT_SECONDS)
-        weight = growth * (time - np.concatenate([[self._agreed_until], time[:-1]]))
-        error = velocity - reported
-        first = np.array([error, reported, error, change, acceleration, error, velocity])
-        second = np.array([reported, reported, change, change, acceleration, error, velocity])
-        sums = self._agreement[:, None] + np.cumsum(first * second * weight[:, None], axis=1)
-        self._agreement, self._agreed_until = sums[:, -1] / growth[-1], time[-1]
-        # Lag and scale are mostly the driver's, so each joint also counts the others' evidence.
-        pooled = np.abs(sums[:5] + sums[:5].sum(axis=2, keepdims=True) / 2)
-        return (
-            (pooled[0] < MOST_SCALE_ERROR * pooled[1])
-            & (pooled[2] < MOST_LAG * self.half_width * pooled[3])
-            & (pooled[3] < MOST_NOISE * pooled[4])
-            & (sums[5] < MOST_ERROR**2 * sums[6])
-        )
+    def _blend(self, time: Array, offset: Array, sums: Array, given: Array) -> tuple[Array, Array, Array]:
+        """Choose each joint's source of velocity and its kernel, and return q, q̇ and q̈."""
+        means = sums[:2] / sums[:2, :, :1]
+        probe = (sums[2] - sums[2, :, :1] * means[1]) / sums[0, :, :1]
+        lead = means[..., 1:2] - offset
+        spread = means[..., 2:3] - offset * (lead + means[..., 1:2])
+        columns = np.concatenate([means, probe[None]])[..., 3:].reshape(3, len(time), 5, -1)
+        position, velocity, acceleration, reported, change = columns.transpose(2, 0, 1, 3)
+
+        trusted = self._quality.reported_agrees(time, velocity[1], acceleration[1], reported[1], change[1])
+        trusted &= ~np.isnan(given)
+        both = np.concatenate([change, acceleration], axis=2)
+        shares = self._quality.signal_share(time, both[1] - both[0], both[2])
+        share = np.where(trusted, shares[:, : self._joints], shares[:, self._joints :])
+        acceleration = np.where(trusted, change, acceleration)
+        velocity = np.where(trusted, reported[:2], velocity[:2]) - acceleration[:2] * lead
+        position = position[:2] - velocity * lead - acceleration[:2] * (spread / 2)
+        soft, sharp = np.array([position, velocity, acceleration[:2]]).transpose(1, 0, 2, 3)
+        return tuple(soft + share * (sharp - soft))
 
 
 def _features(time: Array, position: Array, reported: Array) -> Array:
