@@ -160,7 +160,7 @@ def test_an_archive_takes_new_directions_whole_and_repeated_ones_only_so_far():
     repeated, new = gram([[10.0, 0.0]], [5.0]), gram([[0.0, 10.0]], [7.0])
     held = np.zeros((3, 3))
     for _ in range(100):
-        held += archive.novel_part(repeated, held, np.ones(2), room=3)
+        held += archive.novel_part(repeated, held, np.ones(2), room=3)[0]
     assert 3 <= held[0, 0] / repeated[0, 0] <= 6.01
     assert held[0, 2] / held[0, 0] == pytest.approx(0.5)
-    np.testing.assert_allclose(archive.novel_part(new, held, np.ones(2), room=3)[:2], new[:2], atol=1e-9)
+    np.testing.assert_allclose(archive.novel_part(new, held, np.ones(2), room=3)[0][:2], new[:2], atol=1e-9)

@@ -61,3 +61,15 @@ def test_real_pushes_are_flagged_and_not_learned(model, ur10e):
         Estimates.join(list(predict(each, ur10e("fourier")))).external.std(axis=0) for each in (model, after)
     ]
     np.testing.assert_allclose(*errors, rtol=0.02)
+
+
+def test_a_repeated_stretch_does_not_wear_away_the_rest(model, ur10e):
+    stretch = [sample for sample in ur10e("learn", 24) if sample.stamp > 20e9][::2]
+    repeats = (
+        sample._replace(stamp=sample.stamp + turn * 5 * 10**9) for turn in range(25) for sample in stretch
+    )
+    before, after = (
+        Estimates.join(list(predict(m, ur10e("fourier", 30)))) for m in (model, replay(model, repeats)[0])
+    )
+    assert np.mean(after.external.std(axis=0) / before.external.std(axis=0)) < 1.03
+    assert np.mean(np.abs(after.external) < 1.96 * after.torque.std) > 0.94

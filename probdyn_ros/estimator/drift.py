@@ -1,9 +1,12 @@
 """Friction changes as an arm warms and cools. Nothing else is ever forgotten with time."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.estimator.model import Model
+from probdyn_ros.estimator.observations import Observation
 from probdyn_ros.inference.evidence import Evidence
 
 PERIOD = 15.0  # s between steps
@@ -26,11 +29,26 @@ def directions(model: Model) -> Array:
     return found.reshape(len(found), -1)
 
 
-def age(model: Model, seconds: float) -> Evidence:
-    """Return the model's evidence `seconds` later."""
-    evidence = model.evidence.retire(RETIRED)
-    drift = directions(model)
+def age(model: Model, seconds: float, observations: Sequence[Observation] = ()) -> Evidence:
+    """Return the model's evidence `seconds` later. The `observations` of that time may show faster drift."""
+    drift, rate = directions(model), model.settings.friction_drift
+    step = np.full(drift.shape[1], rate**2 * seconds / 60)
+    seen = _squared_shift(model, drift, observations) if observations and rate else 0 * step
+    evidence = model.evidence.retire(RETIRED if observations and (seen <= step).all() else 1.0)
     known = drift.T @ evidence.archive[:-1, :-1] @ drift
-    doubt = np.diagonal(np.linalg.inv(known + np.eye(len(known))))
-    variance = np.clip(MOST_DOUBT**2 - doubt, 0, model.settings.friction_drift**2 * seconds / 60)
-    return evidence.diffuse(drift * np.sqrt(variance), model.posterior.mean)
+    # Combinations that the motion has not shown for long reach the bound, and the others go on drifting.
+    precision, axes = np.linalg.eigh(known)
+    room = np.maximum(MOST_DOUBT**2 - 1 / (1 + np.maximum(precision, 0)), 0)
+    steps = axes.T * np.sqrt(step + seen)
+    allowed = np.minimum(room / np.maximum(np.sum(steps**2, axis=1), 1e-100), 1)
+    return evidence.diffuse(drift @ (axes * np.sqrt(allowed)) @ steps, model.posterior.mean)
+
+
+def _squared_shift(model: Model, drift: Array, observations: Sequence[Observation]) -> Array:
+    """How far the residual points along each direction, beyond two stds of chance."""
+    weights = np.array([each.weight * each.moving for each in observations]) / model.evidence_variance
+    table = np.array([each.rows for each in observations]) * np.sqrt(weights)[..., None]
+    table = table.reshape(-1, table.shape[-1])
+    columns, residual = table[:, :-1] @ drift, table[:, -1] - table[:, :-1] @ model.posterior.mean
+    precision = 1 + np.sum(columns**2, axis=0)
+    return np.maximum((residual @ columns / precision) ** 2 - 4 / precision, 0)

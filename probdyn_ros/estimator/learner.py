@@ -43,6 +43,7 @@ class Learner:
         self._settling = SETTLING
         self._hinted_until = -np.inf
         self._aged: float | None = None
+        self._since_aged: list[Observation] = []
 
     def step(
         self,
@@ -72,6 +73,7 @@ class Learner:
         clean = quarantine.release(final)
         if learning:
             self._clean += clean
+            self._since_aged += [each for each, _ in clean]
             self._age(now)
             waiting = len(self._clean) / self.model.learning_rate
             if self._clean and (final or not clean or self._settling > 0 or waiting >= SOLVE_EVERY):
@@ -118,12 +120,13 @@ class Learner:
         evidence = model.evidence.retire()
         if cause.kind != "payload":
             directions = WIDENING * cause.size * causes.spread(model, cause.kind)
-            evidence = evidence.diffuse(directions, model.posterior.mean)
+            evidence = evidence.diffuse(directions, model.posterior.mean).doubt_noise()
         if cause.kind != "friction":
             # With nothing to go on yet, the old payload stays the best guess, and the mean does not jump.
             evidence = evidence.release(payload, model.posterior.mean[payload] * (not observations))
         self.model = replace(model, evidence=evidence, interval_scale=np.ones_like(model.interval_scale))
         self._clean = [(each, np.ones_like(each.weight)) for each in observations]
+        self._since_aged = []
         self._quarantine.clear(3 * STEP)
         self._settling = SETTLING
         self._solve(3 if observations else 1)
@@ -131,8 +134,10 @@ class Learner:
     def _age(self, now: float) -> None:
         self._aged = now if self._aged is None else self._aged
         if now - self._aged >= drift.PERIOD:
-            self.model = replace(self.model, evidence=drift.age(self.model, now - self._aged))
-            self._aged = now
+            self.model = replace(
+                self.model, evidence=drift.age(self.model, now - self._aged, self._since_aged)
+            )
+            self._aged, self._since_aged = now, []
             self._solve(1)
 
     def _solve(self, rounds: int) -> None:

@@ -18,6 +18,8 @@ CALM = 0.6  # s without anything odd that end an episode
 BRIEF = 0.5  # s of oddness without a contact that pass as the model's own error
 ONSET = 0.1  # s at the start of an episode that mix the old state with the new
 KEPT = 30.0  # s of a long episode
+FAMILIAR = 0.005  # the leverage below which an observation is familiar
+LEAST_NOVELTY = 0.2  # the weight that it keeps; with less, drifting friction is followed too slowly
 ROBUST = 3.0  # stds beyond which an observation counts for less
 
 
@@ -39,16 +41,21 @@ class Episode:
 
 
 def surprises(model: Model, observations: Sequence[Observation]) -> tuple[Array, Array]:
-    """Return each joint's residual in stds (K, n), and which observations (K,) are odd."""
+    """Return the trust (K, n) that each observation deserves, and which (K,) are odd."""
     table = np.array([each.rows for each in observations])
     rows, velocity = table[..., :-1], np.array([each.velocity for each in observations])
     band = model.friction_band(velocity, rows @ model.regressor.urdf_parameters)
     excess = beyond_band(table[..., -1] - rows @ model.posterior.mean, model.friction_part(rows), band)
-    variance = np.sum((rows @ model.posterior.covariance) * rows, axis=2) + model.evidence.row_variance
-    std = np.sqrt(variance) * model.interval_scale
+    unknown = np.sum((rows @ model.posterior.covariance) * rows, axis=2)
+    std = np.sqrt(unknown + model.evidence.row_variance) * model.interval_scale
     score, load = excess / std, rows[..., model.regressor.slices["payload"].start] / std
     together = np.sum(score * load, axis=1) / np.maximum(np.linalg.norm(load, axis=1), 1e-100)
-    return score, (np.abs(score).max(axis=1) > ODD) | (np.abs(together) > ODD_TOGETHER)
+    # A model's error repeats when a motion does, so what is already well known counts for little.
+    novelty = np.clip(unknown / (FAMILIAR * model.evidence_variance) - 1, LEAST_NOVELTY, 1)
+    trust = novelty * ROBUST / np.maximum(np.abs(score), ROBUST)
+    return trust if model.knows_motion else np.ones_like(trust), (np.abs(score).max(axis=1) > ODD) | (
+        np.abs(together) > ODD_TOGETHER
+    )
 
 
 class Quarantine:
@@ -64,7 +71,7 @@ class Quarantine:
     def admit(self, model: Model, observations: Sequence[Observation]) -> None:
         """Take the next observations."""
         period = 1 / model.learning_rate
-        for each, score, odd in zip(observations, *surprises(model, observations), strict=True):
+        for each, trust, odd in zip(observations, *surprises(model, observations), strict=True):
             self.now = each.time
             if self.episode and self.now - self.episode.last_odd > CALM:
                 self.end_episode()
@@ -77,8 +84,7 @@ class Quarantine:
             if self.episode:
                 self.episode.moving_seconds += period * each.moving
             if each.teaches and (self.episode or self.now > self._spoiled_until):
-                trust = np.minimum(1, ROBUST / np.maximum(np.abs(score), 1e-9)) if model.knows_motion else 1.0
-                self._held.append((each, np.ones_like(score) * trust))
+                self._held.append((each, trust))
         if self.episode and (surplus := len(self.suspects()) - int(KEPT / period)) > 0:
             first = len(self._held) - len(self.suspects())
             del self._held[first : first + surplus]

@@ -9,11 +9,12 @@ import numpy as np
 from probdyn_ros.base.arrays import Array
 
 
-def novel_part(new: Array, archive: Array, prior_std: Array, room: float) -> Array:
+def novel_part(new: Array, archive: Array, prior_std: Array, room: float) -> tuple[Array, float]:
     """Return the part of `new` in the directions where `archive` holds less than about `room` times as much.
 
     A model's error repeats when a motion does. Counted again and again, one motion would outvote all others
     and the covariance would shrink without end. So each direction fills up, and then takes no more.
+    Also returns how much of `new` that is, from 0 to 1.
     """
     free = np.flatnonzero(prior_std)
     block, scale = np.ix_(free, free), np.outer(prior_std[free], prior_std[free])
@@ -28,7 +29,8 @@ def novel_part(new: Array, archive: Array, prior_std: Array, room: float) -> Arr
     part = np.zeros_like(new)
     part[block] = (basis * share * gain) @ basis.T
     part[free, -1] = part[-1, free] = basis @ (share * vector)
-    return part
+    determined = np.maximum(gain, 0) / (1 + np.abs(gain))
+    return part, float(share**2 @ determined / max(determined.sum(), 1e-100))
 
 
 def diffuse(archive: Array, directions: Array) -> Array:

@@ -14,8 +14,9 @@ from probdyn_ros.inference.regression import condition
 CAUTION = 1.5  # residuals fitted in-sample understate the slow error, so the data counts for this much less
 NOISE_FLOOR = 0.005  # of the first guess at the noise's std; keeps noise-free data from meaning certainty
 BAND_PULL = 2.0  # degrees of freedom with which a band's variance leans on the next faster one
-ROOM = 1200.0  # rows of one kind of motion that the archive takes in full
-CARRIED = 40.0  # rows' worth of noise estimate that outlive their data
+ROOM = 400.0  # rows of one kind of motion that the archive takes in full
+MOST_CARRIED = 2400.0  # rows' worth of noise estimate that outlive their data
+CARRIED = 40.0  # and how many of them count against a rise
 
 
 @dataclass(frozen=True)
@@ -109,14 +110,22 @@ class Evidence:
         rows = bands.counts[0].max()
         if rows < 1e-3:
             return self
-        moved = archives.novel_part(self._recent(bands), self.archive, self.prior_std, max(ROOM / rows, 1.0))
+        recent = self._recent(bands)
+        moved, novel = archives.novel_part(recent, self.archive, self.prior_std, max(ROOM / rows, 1.0))
+        # Familiar data is fitted closely, and says little about the error on other motions.
+        added = share * novel * bands.counts[0]
+        count = self.carried_count + added
         return replace(
             self,
             bands=bands.scaled(1 - share),
             archive=self.archive + share * moved,
-            carried_variance=self.variance,
-            carried_count=np.minimum(self.carried_count + bands.counts[0], CARRIED),
+            carried_variance=self.carried_variance + added / count * (self.variance - self.carried_variance),
+            carried_count=np.minimum(count, MOST_CARRIED),
         )
+
+    def doubt_noise(self) -> "Evidence":
+        """Let new data soon outweigh the noise seen so far."""
+        return replace(self, carried_count=np.minimum(self.carried_count, CARRIED))
 
     def diffuse(self, directions: Array, mean: Array) -> "Evidence":
         """Let θ have moved by N(0, directions directionsᵀ) since the archived data, keeping its `mean`."""
@@ -148,19 +157,22 @@ class Evidence:
         covariance = np.pad(belief.covariance, (0, 1)).take(self.structure.cells)
         fitted = split(np.einsum("bjkl,jkl->bj", bands.grams[:-1], covariance)) * self.band_weights
         free = np.maximum(split(bands.counts[:-1]) - fitted, 0)
-        carried = np.outer(split(1 / np.array(BLOCKS)), self.carried_count)
-        totals = np.maximum(split(squares[:-1]), 0) + carried * self.carried_variance[:-1]
+        counts = np.vstack([free, bands.counts[-1]])
+        squares = np.vstack([np.maximum(split(squares[:-1]), 0), squares[-1]])
+        # The estimate rises as soon as recent data says so, and falls only as it outweighs the old.
+        briefly = np.minimum(self.carried_count, CARRIED)
+        return np.maximum(*(self._pooled(squares, counts, old) for old in (briefly, self.carried_count)))
 
-        variance = np.empty_like(self.variance)
-        faster = (NOISE_FLOOR * self.structure.noise_std) ** 2
-        for band in range(len(BLOCKS)):
-            pull = BAND_PULL if band else 0.0
-            estimate = (totals[band] + pull * faster) / (free[band] + carried[band] + pull)
-            variance[band] = faster = np.maximum(estimate, faster)
-        unfiltered = (squares[-1] + self.carried_count * self.carried_variance[-1]) / (
-            bands.counts[-1] + self.carried_count
-        )
-        variance[-1] = np.maximum(unfiltered, split(1 / np.array(BLOCKS)) @ variance[:-1])
+    def _pooled(self, squares: Array, counts: Array, carried_rows: Array) -> Array:
+        shares = split(1 / np.array(BLOCKS))
+        carried = np.outer([*shares, 1], carried_rows)
+        squares, counts = squares + carried * self.carried_variance, counts + carried
+        variance = squares / counts
+        faster = variance[0] = np.maximum(variance[0], (NOISE_FLOOR * self.structure.noise_std) ** 2)
+        for band in range(1, len(BLOCKS)):
+            estimate = (squares[band] + BAND_PULL * faster) / (counts[band] + BAND_PULL)
+            faster = variance[band] = np.maximum(estimate, faster)
+        variance[-1] = np.maximum(variance[-1], shares @ variance[:-1])
         return variance
 
     def _scales(self, belief: Gaussian) -> Array:

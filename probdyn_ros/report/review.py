@@ -11,8 +11,8 @@ from probdyn_ros.base.arrays import Array
 from probdyn_ros.estimator import batch
 from probdyn_ros.estimator.estimates import Estimates
 from probdyn_ros.estimator.estimator import Estimator
+from probdyn_ros.estimator.mistakes import MOVING
 from probdyn_ros.estimator.model import Model
-from probdyn_ros.estimator.observations import MOVING
 from probdyn_ros.inference.gaussian import Prediction
 from probdyn_ros.recordings.summary import Summary
 from probdyn_ros.signals.faults import told_once
