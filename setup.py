@@ -5,7 +5,7 @@ from glob import glob
 from setuptools import find_packages, setup
 
 NAME = "probdyn_ros"
-NODES = ("estimator", "controller", "simulator", "gazebo", "player")
+NODES = ("estimator", "controller", "simulator", "player")
 
 EXTRAS = {
     "bags": ["rosbags>=0.11"],
@@ -44,6 +44,7 @@ setup(
         "console_scripts": [
             f"probdyn = {NAME}.cli.main:main",
             *(f"{node} = {NAME}.nodes.{node}:main" for node in NODES),
+            f"gazebo_simulator = {NAME}.nodes.gazebo:main",  # plain `gazebo` would hide Gazebo Classic's
         ]
     },
 )

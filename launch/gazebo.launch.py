@@ -25,7 +25,7 @@ SOURCED = (
 def program(given: Mapping[str, str]) -> dict[str, Any]:
     """Return how to run the Gazebo node: as this package's executable, or in another environment."""
     if not given["python"]:
-        return packaged("gazebo")
+        return packaged("gazebo_simulator")
     python = os.path.abspath(os.path.expanduser(given["python"]))
     if not os.path.isfile(python):
         raise ProbdynError(f"there is no Python at {python}: check the argument 'python'")
@@ -34,7 +34,7 @@ def program(given: Mapping[str, str]) -> dict[str, Any]:
     meshes.append(environment.get("GZ_SIM_RESOURCE_PATH", ""))
     environment["GZ_SIM_RESOURCE_PATH"] = ":".join(filter(None, meshes))
     arguments = ["-m", "probdyn_ros.nodes.gazebo"]
-    return {"executable": python, "exec_name": "gazebo", "arguments": arguments, "env": environment}
+    return {"executable": python, "exec_name": "gazebo_simulator", "arguments": arguments, "env": environment}
 
 
 def generate_launch_description() -> LaunchDescription:

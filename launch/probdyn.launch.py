@@ -1,7 +1,5 @@
 """The estimator, and on request the controller, beside an arm's driver."""
 
-from pathlib import Path
-
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
 from launch.conditions import IfCondition
 from launch.substitutions import LaunchConfiguration
@@ -9,8 +7,7 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from launch import LaunchContext, LaunchDescription
-from probdyn_ros.base.errors import ProbdynError
-from probdyn_ros.base.resources import resource
+from probdyn_ros.base.resources import find_config
 
 ARGUMENTS = {
     "urdf": ("", "Path of the URDF or xacro. Empty: the parameter file's, or the topic robot_description."),
@@ -21,17 +18,6 @@ ARGUMENTS = {
     "namespace": ("", "The namespace of both nodes."),
     "use_sim_time": ("false", "Take the time from /clock."),
 }
-
-
-def find_config(name: str) -> Path:
-    """Return the file that `config` names. launch_ros would skip a missing one and run on the defaults."""
-    path = Path(name).expanduser()
-    if path.is_file():
-        return path
-    try:
-        return resource("config", name)
-    except ProbdynError:
-        raise ProbdynError(f"there is no parameter file {name}: check the argument 'config'") from None
 
 
 def nodes(context: LaunchContext) -> list[Node]:

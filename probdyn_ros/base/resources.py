@@ -16,3 +16,14 @@ def resource(folder: str, name: str) -> Path:
         if (root / folder / name).is_file():
             return root / folder / name
     raise ProbdynError(f"{folder}/{name} is not among the files of {PACKAGE.name}: install the package again")
+
+
+def find_config(name: str) -> Path:
+    """Return the file that `config` names. launch_ros would skip a missing one and run on the defaults."""
+    path = Path(name).expanduser()
+    if path.is_file():
+        return path
+    try:
+        return resource("config", name)
+    except ProbdynError:
+        raise ProbdynError(f"there is no parameter file {name}: check the argument 'config'") from None

@@ -1,7 +1,6 @@
 """What sim.launch.py and gazebo.launch.py share: a simulated arm, the estimator and the controller."""
 
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import Any
 
 from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
@@ -12,8 +11,7 @@ from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
-from probdyn_ros.base.errors import ProbdynError
-from probdyn_ros.base.resources import resource
+from probdyn_ros.base.resources import find_config, resource
 
 Arguments = Mapping[str, tuple[str, str]]
 
@@ -43,7 +41,7 @@ def simulation_launch(
 
     def nodes(context: LaunchContext) -> list[Node]:
         given = {key: LaunchConfiguration(key).perform(context) for key in arguments}
-        files = [_config_file(given["config"])] if given["config"] else []
+        files = [find_config(given["config"])] if given["config"] else []
 
         def node(node_name: str, keys: tuple[str, ...], fixed: dict[str, bool], **keywords: Any) -> Node:
             values = {
@@ -82,13 +80,3 @@ def simulation_launch(
 def packaged(executable: str) -> dict[str, Any]:
     """Return the keywords of `Node` that run one of this package's executables."""
     return {"package": "probdyn_ros", "executable": executable}
-
-
-def _config_file(name: str) -> Path:
-    """launch_ros would skip a missing file, and run on the defaults."""
-    if (path := Path(name).expanduser()).is_file():
-        return path
-    try:
-        return resource("config", name)
-    except ProbdynError:
-        raise ProbdynError(f"there is no parameter file {name}: check the argument 'config'") from None
