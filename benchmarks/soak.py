@@ -13,7 +13,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 from tqdm import trange
 
-from probdyn_ros import Estimator, Robot, predict
+from probdyn_ros import Estimator, Motion, Robot, predict
 from probdyn_ros.dynamics.urdf import read_urdf
 from probdyn_ros.settings.simulation import SimulationSettings
 from probdyn_ros.simulation.arm import SimulatedArm
@@ -31,6 +31,15 @@ def feed(estimator, recording):
     return sum(block.contact.sum() for block in map(estimator.update, recording.samples()) if block)
 
 
+def rest(arm):
+    """Return what the sensors of the stuck arm report, which needs no dynamics."""
+    time = arm.time + np.arange(round(PIECE * SETTINGS.rate)) / SETTINGS.rate
+    arm.stamp += round(PIECE * 1e9)
+    state = np.broadcast_to([arm.position, 0 * arm.position, arm.effort], (len(time), 3, len(arm.position)))
+    position, velocity, effort = arm.sensed(state).transpose(1, 0, 2)
+    return Motion(arm.robot.joints, time, position, velocity, 0 * velocity, effort)
+
+
 def judge(model, recording):
     """Return the RMS error per joint, less the sensor's noise, and the coverage."""
     blocks = list(predict(model, recording.samples()))
@@ -46,7 +55,7 @@ def main():
     hours = parser.parse_args().hours
     arm, robot = SimulatedArm(URDF, SETTINGS), Robot(URDF)
     varied, unrelated = random_motion(robot, 60, seed=1), random_motion(robot, 30, seed=2)
-    repeated, rest = random_motion(robot, PIECE, seed=3, size=0.5), random_motion(robot, PIECE, size=0)
+    repeated = random_motion(robot, PIECE, seed=3, size=0.5)
     estimator = Estimator(robot)
     feed(estimator, track(arm, varied))
 
@@ -56,7 +65,7 @@ def main():
         for piece in trange(round(3600 / PIECE), leave=False, disable=None):
             working = piece * PIECE >= 2400
             arm.friction_scale += ((WARM if working else COOL) - arm.friction_scale) * PIECE / TIME_CONSTANT
-            flagged += feed(estimator, track(arm, repeated if working else rest))
+            flagged += feed(estimator, track(arm, repeated) if working else rest(arm))
 
         twin = SimulatedArm(URDF, SETTINGS)
         twin.friction_scale = arm.friction_scale

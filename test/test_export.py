@@ -94,7 +94,8 @@ def test_everything_else_survives():
     assert without_dynamics(urdf) == without_dynamics(URDF)
     assert "<!-- before: größe -->" in urdf and 'vendor:k="7"' in urdf and "ISO" not in urdf
     hand = ET.fromstring(urdf).find("link[@name='hand']/inertial")
-    assert ET.tostring(hand) == ET.tostring(ET.fromstring(HAND))
+    # Once imported, xacro makes minidom sort attributes and drop blank text.
+    assert ET.canonicalize(ET.tostring(hand), strip_text=True) == ET.canonicalize(HAND, strip_text=True)
 
 
 def test_a_urdf_without_inertias_gets_possible_ones():

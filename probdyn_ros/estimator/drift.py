@@ -13,11 +13,12 @@ PERIOD = 15.0  # s between steps
 RETIRED = 0.3  # the share of the recent data that each step moves to the archive
 MOST_DOUBT = 0.15  # of friction's size; however long a joint rests, its friction is known this well
 GROWS_WITH_SPEED = ("viscous", "root")
+APART = 0.4  # dry and viscous friction drift apart by this much of what they do together
 OFFSET_SHARE = 0.3  # an effort sensor's zero drifts by this much of what dry friction does
 
 
 def directions(model: Model) -> Array:
-    """Return (p, 3 n) changes of θ: per joint, dry friction doubled, viscous doubled, zero moved."""
+    """Return (p, 3 n) changes of θ: per joint, all friction doubled, viscous traded for dry, zero moved."""
     regressor, count = model.regressor, len(model.robot.joints)
     found = np.zeros((len(regressor.names), 3, count))
     for term in regressor.terms:
@@ -26,6 +27,9 @@ def directions(model: Model) -> Array:
             found[block, int(term.name in GROWS_WITH_SPEED)] = np.diag(model.posterior.mean[block])
         elif term.name == "offset":
             found[block, 2] = np.diag(OFFSET_SHARE * model.breakaway[0])
+    # Warmth lowers both kinds of friction. A slow motion shows only the dry kind, and would miss the other.
+    dry, viscous = found[:, 0].copy(), found[:, 1].copy()
+    found[:, 0], found[:, 1] = dry + viscous, APART * (viscous - dry)
     return found.reshape(len(found), -1)
 
 

@@ -1,6 +1,7 @@
 """The model file: one `.npz` of plain arrays and a JSON header. docs/model-file.md gives the format."""
 
 import dataclasses
+import io
 import json
 import zipfile
 import zlib
@@ -45,29 +46,31 @@ def write(
         "block_position": bands.position,
         **progress,
     }
+    content = io.BytesIO()  # NumPy 1 leaves its archive open if a write fails
+    np.savez(
+        content,
+        format_version=FORMAT_VERSION,
+        header=np.bytes_(json.dumps(header).encode()),
+        mean=posterior.mean,
+        covariance=posterior.covariance,
+        interval_scale=interval_scale,
+        prior_mean=structure.mean,
+        prior_std=structure.std,
+        prior_family=structure.family,
+        prior_centre=evidence.centre,
+        prior_scales=evidence.scales,
+        support=structure.support,
+        noise_guess=structure.noise_std,
+        noise_variance=evidence.variance,
+        carried_variance=evidence.carried_variance,
+        carried_count=evidence.carried_count,
+        archive=evidence.archive,
+        grams=bands.grams,
+        counts=bands.counts,
+        open_sums=bands.open_sums,
+    )
     with atomic_write(path, binary=True) as file:
-        np.savez(
-            file,
-            format_version=FORMAT_VERSION,
-            header=np.bytes_(json.dumps(header).encode()),
-            mean=posterior.mean,
-            covariance=posterior.covariance,
-            interval_scale=interval_scale,
-            prior_mean=structure.mean,
-            prior_std=structure.std,
-            prior_family=structure.family,
-            prior_centre=evidence.centre,
-            prior_scales=evidence.scales,
-            support=structure.support,
-            noise_guess=structure.noise_std,
-            noise_variance=evidence.variance,
-            carried_variance=evidence.carried_variance,
-            carried_count=evidence.carried_count,
-            archive=evidence.archive,
-            grams=bands.grams,
-            counts=bands.counts,
-            open_sums=bands.open_sums,
-        )
+        file.write(content.getbuffer())
 
 
 def read(path: PathLike, terms: Sequence[Term]) -> dict[str, Any]:
