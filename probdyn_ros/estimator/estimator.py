@@ -9,7 +9,6 @@ import numpy as np
 from probdyn_ros.dynamics.regressor import Memory
 from probdyn_ros.dynamics.robot import Robot
 from probdyn_ros.dynamics.terms import DRIVE_TERMS, Term
-from probdyn_ros.dynamics.urdf import Description
 from probdyn_ros.estimator import contact
 from probdyn_ros.estimator.coverage import Coverage
 from probdyn_ros.estimator.estimates import Estimates, Health
@@ -20,7 +19,6 @@ from probdyn_ros.estimator.observations import Observation, Observer
 from probdyn_ros.settings.estimator import Settings
 from probdyn_ros.signals.sample import Sample
 from probdyn_ros.signals.smoother import Frame
-from probdyn_ros.signals.stream import choose_joints
 
 DOUBT_AFTER = 0.04  # s of unbroken contact that widen the intervals
 GOING_ON = 1e-3  # the false-alarm rate just after such a contact, so that a light one does not flicker
@@ -43,17 +41,6 @@ class Estimator:
         terms: Sequence[Term] = DRIVE_TERMS,
     ) -> None:
         self._start(Model.from_urdf(robot, settings, terms), executor)
-
-    @classmethod
-    def for_samples(
-        cls, urdf: str, settings: Settings, samples: Iterable[Sample], executor: Executor | None = None
-    ) -> "Estimator":
-        """Learn the joints that the settings name, or else those that the URDF and `samples` share."""
-        description = Description(urdf)
-        joints = choose_joints(
-            description.moving if settings.joints else description.independent, samples, settings
-        )
-        return cls(Robot(urdf, joints, settings.gravity), settings, executor)
 
     @classmethod
     def from_model(
