@@ -24,8 +24,8 @@ class Diagnosis:
         self._rows: deque[Array] = deque(maxlen=MOST_ROWS)
         self._seen = self._fresh = 0
         self._stride = 1
-        self._hints: tuple[str, ...] = ()
-        self._lock = threading.Lock()
+        self.last_hints: tuple[str, ...] = ()
+        self._lock, self._thinking = threading.Lock(), threading.Lock()
 
     def add(
         self, position: Array, velocity: Array, acceleration: Array, effort: Array, rigid_regressor: Array
@@ -46,9 +46,11 @@ class Diagnosis:
                 self._fresh += 1
 
     def hints(self) -> tuple[str, ...]:
-        """Return one line for each likely mistake, with the setting that mends it."""
-        with self._lock:
-            if len(self._rows) >= FEWEST_ROWS and self._fresh > RETHINK * len(self._rows):
-                record = Record(*np.array(self._rows).transpose(1, 0, 2))
-                self._hints, self._fresh = tuple(find_mistakes(record, self._robot, self._settings)), 0
-            return self._hints
+        """Return one line for each likely mistake, with the setting that mends it. This can take 50 ms."""
+        with self._thinking:
+            with self._lock:
+                if len(self._rows) < FEWEST_ROWS or self._fresh <= RETHINK * len(self._rows):
+                    return self.last_hints
+                record, self._fresh = Record(*np.array(self._rows).transpose(1, 0, 2)), 0
+            self.last_hints = tuple(find_mistakes(record, self._robot, self._settings))
+            return self.last_hints

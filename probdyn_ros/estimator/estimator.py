@@ -107,9 +107,11 @@ class Estimator:
         self._doubt_until = self._now + DOUBT_FOR
         self._publish()
 
-    def health(self) -> Health:
-        """Return the figures for diagnostics."""
-        guard, coverage = self.guard, self._coverage
+    def health(self, executor: Executor | None = None) -> Health:
+        """Return the figures for diagnostics. Given an `executor`, hints are renewed there, for later."""
+        guard, coverage, diagnosis = self.guard, self._coverage, self._learner.diagnosis
+        if executor:
+            executor.submit(diagnosis.hints)
         states = {
             "paused": not self.learning,
             "contact": self.model.in_doubt,
@@ -125,7 +127,7 @@ class Estimator:
             interval_scale=coverage.scale,
             error=coverage.error,
             dead=tuple(joint for joint, dead in zip(self.robot.joints, guard.dead, strict=True) if dead),
-            hints=tuple(self._learner.diagnosis.hints()),
+            hints=diagnosis.last_hints if executor else diagnosis.hints(),
         )
 
     def _process(self, frames: list[Frame]) -> Estimates | None:

@@ -1,5 +1,6 @@
 """What every node shares: its settings, its loop, its log, its URDF, and a clean start and end."""
 
+import gc
 import logging
 import os
 import re
@@ -111,6 +112,7 @@ def run(make_node: Callable[[], BaseNode]) -> None:
     try:
         _init()
         node = make_node()
+        gc.freeze()  # a collection that walked all the imported modules would take many periods
         try:
             while node.running:
                 node.step()

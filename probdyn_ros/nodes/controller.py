@@ -1,6 +1,5 @@
 """The node `probdyn_controller`: joint states in, torque commands for `forward_command_controller` out."""
 
-import gc
 import sys
 import time
 from array import array
@@ -69,7 +68,6 @@ class ControllerNode(BaseNode):
         self._stamp = 0
         self._heard_at = self._sent_at = self._seconds()
         self._waiting_since: float | None = None
-        gc.freeze()  # a collection that walked all the imported modules would take many periods
 
     def step(self) -> None:
         controller = self._controller

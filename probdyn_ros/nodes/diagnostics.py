@@ -3,6 +3,7 @@
 import re
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 
@@ -24,6 +25,7 @@ class Diagnostics:
 
     def __init__(self, node: BaseNode, intake: Intake, store: ModelStore | None) -> None:
         self._node, self._intake, self._store = node, intake, store
+        self._worker = ThreadPoolExecutor(1, "hints")
         self._accepted = 0
         self._logged: set[str] = set()
         self._dropped: Counter[str] = Counter()
@@ -68,7 +70,7 @@ class Diagnostics:
 
     def _describe(self, estimator: Estimator, values: dict[str, str]) -> list[str]:
         """Add the estimator's figures to `values`, and return what is wrong."""
-        health, model = estimator.health(), estimator.model
+        health, model = estimator.health(self._worker), estimator.model
         payload, joints = model.payload, model.robot.joints
         values["state"] = health.state
         values["rate (Hz)"] = f"{health.rate:.1f}"
