@@ -12,6 +12,7 @@ from probdyn_ros.analysis.bodies import probe_states
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.base.errors import ProbdynError, require
 from probdyn_ros.dynamics.robot import Robot
+from probdyn_ros.dynamics.urdf import xml_text
 from probdyn_ros.settings.analysis import ExcitationSettings
 
 POSES = 25
@@ -107,7 +108,7 @@ class Scene:
 
 def _load_shapes(robot: Robot, folders: tuple[str, ...]) -> pin.GeometryModel:
     # The skeleton is known to parse, whatever else the URDF holds; it lacks only the shapes.
-    skeleton, source = ET.fromstring(robot.skeleton), ET.fromstring(robot.urdf.lstrip("\ufeff \t\r\n"))
+    skeleton, source = ET.fromstring(robot.skeleton), ET.fromstring(xml_text(robot.urdf))
     found = {link.get("name"): link.findall("collision") for link in source.findall("link")}
     for link in skeleton.findall("link"):
         link.extend(found[link.get("name")])

@@ -8,7 +8,7 @@ import pinocchio as pin
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.dynamics import physical
 from probdyn_ros.dynamics.robot import Robot
-from probdyn_ros.dynamics.urdf import INERTIA
+from probdyn_ros.dynamics.urdf import INERTIA, xml_text
 
 OWN_SHARE = 0.05  # of a body's mass; a joint's own link is left no lighter than this by those fixed to it
 
@@ -19,7 +19,7 @@ def rewrite_urdf(robot: Robot, parameters: Array, damping: Array, friction: Arra
     A body is a joint's link and all that is fixed to it. Impossible inertias elsewhere are repaired, since
     simulators refuse a file for any one of them.
     """
-    document = minidom.parseString(robot.urdf.lstrip("\ufeff \t\r\n"))
+    document = minidom.parseString(xml_text(robot.urdf))
     root = _children(document, "robot")[0]
     links = {link.getAttribute("name"): link for link in _children(root, "link")}
     frames = {f.name: f for f in robot.model.frames if f.type == pin.FrameType.BODY}

@@ -42,6 +42,11 @@ def read_urdf(path: PathLike) -> str:
     return document.toxml()
 
 
+def xml_text(urdf: str) -> str:
+    """Return a URDF's text without the byte-order mark and blank lines that an XML parser would refuse."""
+    return urdf.lstrip("\ufeff \t\r\n")
+
+
 @dataclass(frozen=True)
 class Joint:
     """A URDF joint. A limit that the URDF leaves out is infinite."""
@@ -65,7 +70,7 @@ class Description:
     def __init__(self, urdf: str) -> None:
         _check_size(len(urdf))
         try:
-            self._root = ET.fromstring(urdf.lstrip("\ufeff \t\r\n"))
+            self._root = ET.fromstring(xml_text(urdf))
         except ET.ParseError as error:
             raise ProbdynError(f"the URDF is not valid XML: {error}; give the file's XML text") from error
         if self._root.tag != "robot":

@@ -8,7 +8,7 @@ import pinocchio as pin
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.dynamics.robot import Robot
 from probdyn_ros.dynamics.tool import Tool
-from probdyn_ros.dynamics.urdf import INERTIA
+from probdyn_ros.dynamics.urdf import INERTIA, xml_text
 from probdyn_ros.settings.simulation import SimulationSettings
 
 LOAD_RADIUS = 0.05  # m
@@ -17,7 +17,7 @@ TYPICAL_ACCELERATION = 10.0  # rad/s²
 
 def parse(urdf: str) -> ET.Element:
     """Return the root of a URDF that `Robot` has accepted."""
-    return ET.fromstring(urdf.lstrip("\ufeff \t\r\n"))
+    return ET.fromstring(xml_text(urdf))
 
 
 def true_robot(nominal: Robot, settings: SimulationSettings) -> Robot:

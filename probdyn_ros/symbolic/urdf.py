@@ -16,7 +16,7 @@ from probdyn_ros.base.errors import ProbdynError
 from probdyn_ros.base.files import PathLike
 from probdyn_ros.base.limits import MAX_URDF_BYTES
 from probdyn_ros.dynamics.robot import GRAVITY, Robot
-from probdyn_ros.dynamics.urdf import INERTIA, Description
+from probdyn_ros.dynamics.urdf import INERTIA, Description, xml_text
 from probdyn_ros.symbolic.chain import DRIVE, INERTIAL, LABELS, Body, Chain, Property, checked
 from probdyn_ros.symbolic.values import NEGLIGIBLE, TIME, Matrix, without_dust
 
@@ -38,7 +38,7 @@ def load_robot(path: PathLike, joints: Sequence[str]) -> Robot:
 
 def urdf_chain(robot: Robot) -> Chain:
     """Return the robot's joints, each with its link and whatever is fixed to that."""
-    description, root = Description(robot.urdf), ET.fromstring(robot.urdf.lstrip("\ufeff \t\r\n"))
+    description, root = Description(robot.urdf), ET.fromstring(xml_text(robot.urdf))
     axes = {joint.get("name"): joint.find("axis") for joint in ET.fromstring(robot.skeleton).iter("joint")}
     rounded = []
 
