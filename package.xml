@@ -2,13 +2,15 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>probdyn_ros</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>Learn a robot arm's dynamics online, with honest torque intervals</description>
   <maintainer email="maintainers@users.noreply.probdynros.example">Probdynros maintainers</maintainer>
   <license>Apache-2.0</license>
 
+  <exec_depend>action_msgs</exec_depend>
   <exec_depend>builtin_interfaces</exec_depend>
   <exec_depend>coal</exec_depend>
+  <exec_depend>control_msgs</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>launch</exec_depend>
@@ -30,7 +32,7 @@
   <exec_depend>std_srvs</exec_depend>
   <exec_depend>trajectory_msgs</exec_depend>
   <exec_depend>xacro</exec_depend>
-  <!-- python3-rosbags-pip, for reading bags, is left to the user: on Ubuntu 24.04 a pip key stops rosdep. -->
+  <!-- rosbags and mcap, for reading bags, are left to the user: on Ubuntu 24.04 a pip key stops rosdep. -->
 
   <test_depend>python3-pytest</test_depend>
 

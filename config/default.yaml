@@ -4,6 +4,9 @@
 
 /**/probdyn:
   ros__parameters:
+    ## Which arm this is, such as its serial number. It is only recorded and shown.
+    # arm_name: ''
+
     ## URDF joints to learn; the others are held at zero. Empty: those in both the URDF and the data.
     # joints: []
 
@@ -15,6 +18,9 @@
 
     ## Turns reported effort into torque: one value, or one per joint. Negative flips the sign. (N·m per unit)
     # effort_scale: [1.0]
+
+    ## The driver takes gravity out of the efforts, as UR's does for torques. The URDF's is put back.
+    # effort_without_gravity: false
 
     ## Turns reported position and velocity into rad or m: one value, or one per joint. (rad per unit)
     # position_scale: [1.0]
@@ -32,18 +38,25 @@
     ## The most that the smoother looks ahead, and so the delay of a prediction. (s; 0.005 to 1)
     # smoother_lag: 0.1
 
-    ## The share of samples without a contact that may be flagged as one. (1e-12 to 0.1)
+    ## How sensitive contact detection is: the chance that noise alone looks like a contact at one moment. A
+    ## larger value feels lighter touches. (1e-12 to 0.1)
     # false_alarm_rate: 1.0e-06
 
-    ## After this much motion in one contact, a torque that depends on the motion alone is learned as a change
-    ## of the arm. 0: never. (s; 0 to 86400)
+    ## After this much motion in one contact, even a large torque that depends on the motion alone is learned
+    ## as a change of the arm. 0: never. (s; 0 to 86400)
     # contact_timeout: 30.0
 
     ## How much friction may drift in one minute, as a share of its size. 0: not at all. (0 to 1)
     # friction_drift: 0.03
 
+    ## Warn when a joint's friction is surely this share above its first lesson's. (0.01 to 100)
+    # friction_warning: 0.2
+
     ## Path of the URDF or xacro. Empty: `robot_description`.
     # urdf: ''
+
+    ## For a xacro file in `urdf`, each as `name:=value`.
+    # xacro_arguments: []
 
     ## The URDF's text. Empty: the topic `robot_description`.
     # robot_description: ''
@@ -58,6 +71,12 @@
     ## 1e+06)
     save_period: 60.0
 
+    ## Time between the dated copies that are kept beside the model file. (s; 0 to 1e+09)
+    # history_period: 86400.0
+
+    ## How many dated copies are kept. The first always is. (2 to 10000)
+    # history_size: 30
+
     ## Learn from the start. `~/set_learning` changes it while running.
     # learning: true
 
@@ -70,7 +89,8 @@
     ## Path of a URDF with the driver's own masses. Empty: the arm's URDF.
     # driver_urdf: ''
 
-    ## The tool or load configured in the driver, beyond what that URDF holds. (kg; 0 to 10000)
+    ## The tool or load configured in the driver, beyond what that URDF holds. The three `driver_tool_`
+    ## settings can be changed while running. (kg; 0 to 10000)
     # driver_tool_mass: 0.0
 
     ## The link in whose frame `driver_tool_center` is given.
@@ -131,6 +151,10 @@
     ## A larger error trips a fault. (rad; at least 1e-09)
     # max_tracking_error: [0.3]
 
+    ## If the reported velocity and the change of position differ by more, commanding stops. A prismatic joint
+    ## gets a quarter of it, in m/s. (rad/s; at least 1e-09)
+    # max_velocity_mismatch: [0.5]
+
     ## A reference that starts further from the arm is refused. (rad; at least 1e-09)
     # max_reference_distance: [0.1]
 
@@ -145,6 +169,9 @@
 
     ## Path of the URDF or xacro. Empty: `robot_description`.
     # urdf: ''
+
+    ## For a xacro file in `urdf`, each as `name:=value`.
+    # xacro_arguments: []
 
     ## The URDF's text. Empty: the topic `robot_description`.
     # robot_description: ''
@@ -164,7 +191,8 @@
     ## Path of a URDF with the driver's own masses. Empty: the arm's URDF.
     # driver_urdf: ''
 
-    ## The tool or load configured in the driver, beyond what that URDF holds. (kg; 0 to 10000)
+    ## The tool or load configured in the driver, beyond what that URDF holds. The three `driver_tool_`
+    ## settings can be changed while running. (kg; 0 to 10000)
     # driver_tool_mass: 0.0
 
     ## The link in whose frame `driver_tool_center` is given.

@@ -1,6 +1,7 @@
 # Franka FR3 with franka_ros2. Written from the driver's source; not run on hardware.
 # For another arm, replace fr3 by its prefix: fer, or panda in older descriptions.
 # Launch with joint_states:=franka/joint_states. That topic is 1 kHz; joint_states is 30 Hz.
+# It also serves in Gazebo, where recent releases of franka_ros2 add gravity as the robot does.
 
 /**/probdyn:
   ros__parameters:

@@ -1,7 +1,7 @@
 # For ros2_control's controller manager: joint_trajectory_controller commanding effort, so that it adds the
 # `effort` of each point to its own feedback. It needs ros2_controllers 4.22 (Jazzy) or later.
 # The joints and gains are for urdf/seven_joint.urdf at 1 kHz: replace them with your arm's.
-# This file has not been run under ros2_control. See docs/trajectory-feedforward.md.
+# See docs/controller.md. probdyn_controllers/config/chain.yaml is the better way.
 
 /**/controller_manager:
   ros__parameters:
@@ -21,10 +21,10 @@
     # The torques are for the whole arm, on the trajectory's own timing: keep the speed scale at 1.
     allow_partial_joints_goal: false
 
-    # After the last point the controller keeps that point's effort. A timeout would make it hold with none.
+    # After the last point the controller keeps that point's effort. A timeout would hold with an older one.
     cmd_timeout: 0.0
 
-    # While it holds there is no feedforward, so these alone carry whatever gravity the driver does not add.
+    # After a cancel it keeps the effort of an earlier goal, or none, so these must carry the difference.
     # ff_velocity_scale stays at zero, since the effort has the friction in it already.
     gains:
       joint1: {p: 600.0, d: 8.0, i: 0.0, ff_velocity_scale: 0.0}

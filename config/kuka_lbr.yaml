@@ -8,6 +8,9 @@
 
     # The effort is the measured torque, at 100 Hz by default. One user reports the opposite sign with
     # FRI 1.11. If /diagnostics suspects the sign, write -1.0.
+    # The driver low-passes it, by measured_torque_tau. The estimator learns that lag up to 0.2 s, but
+    # feels contacts later by as much. With the driver's open_loop on, the positions are the commanded
+    # ones, and hide how the arm gives way: turn it off.
     effort_scale: 1.0
 
     # For ~/trajectory_with_effort. Keep these the same as the controller's, below.
@@ -17,8 +20,9 @@
     driver_tool_center: [0.0, 0.0, 0.0]
 
 # Torque needs client_command_mode: torque and update_rate: 500 in the driver. It is laid over the cabinet's
-# joint impedance control, which also needs a position command in every cycle. This node sends torque only,
-# so something of yours must command the position, for instance from ~/setpoint.
+# joint impedance control, which also needs a position command in every cycle. The real-time controller
+# sends both, with command_position: true. This node sends torque only, so something of yours must then
+# command the position, for instance from ~/setpoint. The URDF's blanket damping of 10 is never fed forward.
 /**/probdyn_controller:
   ros__parameters:
     joints: [lbr_A1, lbr_A2, lbr_A3, lbr_A4, lbr_A5, lbr_A6, lbr_A7]

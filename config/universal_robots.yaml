@@ -8,9 +8,12 @@
 
     # The driver reports motor currents or torques, and its messages do not say which. The node does not
     # start until you replace the text below.
-    # - Torques, with use_currents_as_efforts:=false on PolyScope 5.23, 10.11 or later: write 1.0.
+    # - Torques, with use_currents_as_efforts:=false on PolyScope 5.23, 10.11 or later, which is the newest
+    #   drivers' default: write 1.0, and set effort_without_gravity to true. The robot takes out the weight of
+    #   the arm and of the payload that it knows, so leave driver_tool_mass at zero, here and below.
     # - Currents, with use_currents_as_efforts:=true, or a driver without that argument: write your arm's
     #   six factors from A to N·m. They differ from one model to the next.
+    effort_without_gravity: false
     effort_scale: "SET THIS: 1.0 if the driver reports torques, or six factors in N·m/A if it reports currents"
 
     # For ~/trajectory_with_effort. Keep these the same as the controller's, below.

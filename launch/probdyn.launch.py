@@ -11,6 +11,7 @@ from probdyn_ros.base.resources import find_config
 
 ARGUMENTS = {
     "urdf": ("", "Path of the URDF or xacro. Empty: the parameter file's, or the topic robot_description."),
+    "xacro_arguments": ("", "For a xacro file, as in 'name:=ur ur_type:=ur5e'."),
     "config": ("", "A parameter file for both nodes: a path, or the name of one in the package's config/."),
     "model": ("", "Path of the model file to start from and save to."),
     "controller": ("false", "Start the controller too. It sends nothing until it is enabled."),
@@ -35,7 +36,7 @@ def nodes(context: LaunchContext) -> list[Node]:
             package="probdyn_ros",
             executable=executable,
             name=name,
-            namespace=given["namespace"] or None,
+            namespace=given["namespace"] or "/",  # without one, a file's `/**` section can beat the arguments
             parameters=[*files, values] if values else files,
             remappings=[("joint_states", given["joint_states"])],
             output="screen",
@@ -43,8 +44,14 @@ def nodes(context: LaunchContext) -> list[Node]:
         )
 
     return [
-        node("estimator", "probdyn", "urdf", "model"),
-        node("controller", "probdyn_controller", "urdf", condition=IfCondition(given["controller"])),
+        node("estimator", "probdyn", "urdf", "xacro_arguments", "model"),
+        node(
+            "controller",
+            "probdyn_controller",
+            "urdf",
+            "xacro_arguments",
+            condition=IfCondition(given["controller"]),
+        ),
     ]
 
 

@@ -27,6 +27,7 @@ TITLES = {
     "NodeSettings": "Estimator node",
     "ControllerSettings": "Controller",
     "ControllerNodeSettings": "Controller node",
+    "DescriptionSettings": "Description",
     "DriverSettings": "Driver",
     "PlayerSettings": "Player node",
     "SimulationSettings": "Simulated arm",
@@ -34,7 +35,6 @@ TITLES = {
     "GazeboSettings": "Gazebo node",
 }
 UNCOMMENTED = ("save_period", "law")  # ROS refuses a section without a parameter
-KINDS = {bool: "boolean", int: "integer", float: "number", str: "text"}
 
 PAGE = """\
 # Settings
@@ -72,20 +72,14 @@ def page() -> str:
         ]
         inherited = [item for parent in parents for item in parent.declarations()]
         about = " ".join(f"`{group.__name__}`. {group.__doc__}".split())
-        about += "".join(f" It includes the settings under {_title(parent)}." for parent in parents)
+        if parents:
+            about += f" It includes the settings under {' and '.join(map(_title, parents))}."
         lines += [f"## {_title(group)}\n", textwrap.fill(about, 110) + "\n"]
-        lines += ["| setting | type | default | unit | range | meaning |", "| --- " * 6 + "|"]
+        lines += ["| setting | default | range | meaning |", "| --- " * 4 + "|"]
         for item in group.declarations():
             if item not in inherited:
-                kind = ("list: " if item.is_list else "") + KINDS[item.kind]
-                cells = (
-                    f"`{item.name}`",
-                    kind,
-                    f"`{_value(item.default)}`",
-                    item.unit,
-                    _range(item),
-                    item.description,
-                )
+                default = f"`{_value(item.default)}` {item.unit}".strip()
+                cells = f"`{item.name}`", default, _range(item), item.description
                 lines.append("| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |")
         lines.append("")
     return "\n".join(lines)

@@ -4,6 +4,16 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 ROOT = Path(__file__).resolve().parents[1]
+SLOW_FILES = (
+    "changes",
+    "limits",
+    "propagate",
+    "recalibration",
+    "stream_estimator",
+    "mimic",
+    "logs",
+    "symbolic_dynamics",
+)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -24,3 +34,12 @@ def recordings():
 @pytest.fixture(scope="session")
 def urdfs():
     return ROOT / "urdf"
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """These folders simulate and learn at length, mostly in NumPy alone."""
+    lengthy = {"control", "diagnosis", "learning", "monitor", "nodes", "signals"}
+    for item in items:
+        if item.path.parent.name in lengthy or item.path.stem.removeprefix("test_") in SLOW_FILES:
+            item.add_marker(pytest.mark.slow)

@@ -22,6 +22,9 @@ LAYERS = [
     {"base"},
     {"settings"},
     {"dynamics", "inference", "signals", "symbolic"},
+    {"model"},
+    {"learning"},
+    {"monitor", "diagnosis"},
     {"estimator"},
     {"analysis", "control", "simulation", "recordings"},
     {"report"},
@@ -29,7 +32,7 @@ LAYERS = [
 ]
 HEIGHT = {package: height for height, layer in enumerate(LAYERS) for package in layer}
 ROS = re.compile(r"rclpy|launch|launch_ros|\w+_(msgs|srvs|interfaces)")
-WITHOUT_ROSDEP_KEY = {"gz", "rosbags"}  # package.xml and docs/installing.md say why
+WITHOUT_ROSDEP_KEY = {"gz", "rosbags", "mcap"}  # package.xml and docs/installing.md say why
 
 
 def imports(path):

@@ -7,13 +7,6 @@ from probdyn_ros.dynamics import prior
 from probdyn_ros.dynamics.regressor import Regressor
 from probdyn_ros.dynamics.robot import Robot
 
-SLIDE = 0.25  # m; to a prismatic joint what a radian is to a revolute one
-
-
-def joint_unit(robot: Robot) -> Array:
-    """Return a comparable travel for each joint (n,), in rad or m."""
-    return np.where(robot.prismatic, SLIDE, 1.0)
-
 
 def middle_pose(robot: Robot) -> Array:
     """Return the middle of each joint's range (n,), or the allowed position nearest zero if it has no end."""
@@ -24,10 +17,18 @@ def middle_pose(robot: Robot) -> Array:
 
 def probe_states(robot: Robot, count: int) -> tuple[Array, Array, Array]:
     """Return fixed positions, velocities and accelerations (count, n), all over the workspace."""
-    random, unit, middle = np.random.default_rng(0), joint_unit(robot), middle_pose(robot)
+    random, unit, middle = np.random.default_rng(0), robot.unit, middle_pose(robot)
     shape = (count, len(unit))
     lower, upper = np.clip([robot.lower, robot.upper], middle - np.pi * unit, middle + np.pi * unit)
     return random.uniform(lower, upper, shape), *(size * unit * random.normal(size=shape) for size in (1, 2))  # type: ignore[return-value]
+
+
+def inertia_rows(regressor: Regressor, position: Array) -> Array:
+    """Return the rows (N, n, p) that turn θ into the mass matrix's diagonal at poses (N, n)."""
+    still = np.zeros_like(position)
+    joints = enumerate(np.eye(position.shape[1]))
+    rows = np.stack([regressor.rows(position, still, still + unit)[:, j] for j, unit in joints], axis=1)
+    return (rows - regressor.rows(position, still, still)) * ~regressor.is_friction
 
 
 def body_matrix(regressor: Regressor) -> Array:

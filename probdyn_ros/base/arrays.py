@@ -1,7 +1,30 @@
-"""Array types for annotations."""
+"""Array types for annotations, and the recurrences that all filters share."""
 
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+
+
+def changes(values: Array, before: Array | None) -> Array:
+    """Return each row of `values` (N, ...) less the row before. That of the first is `before` (1, ...)."""
+    before = values[:1] if before is None else before
+    return values - (before if len(values) == 1 else np.concatenate([before, values[:-1]]))
+
+
+def fade(added: Array, kept: Array, start: Array | float) -> Array:
+    """Return y (N, ...) with y[k] = kept[k] y[k − 1] + added[k], where y[−1] is `start`.
+
+    Each pass doubles how far back a row has looked, so N rows take log N array operations.
+    """
+    if len(added) == 1:
+        return added + kept * start
+    result, kept, reach = np.array(added), np.array(kept), 1
+    result[0] += kept[0] * start
+    while reach < len(result):
+        result[reach:] += kept[reach:] * result[:-reach]
+        kept[reach:] *= kept[:-reach]
+        reach *= 2
+    return result

@@ -3,6 +3,7 @@
 import argparse
 import logging
 import os
+import shlex
 import sys
 import tempfile
 import time
@@ -11,20 +12,38 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from probdyn_ros.base.errors import ProbdynError
-from probdyn_ros.recordings.bag_recording import is_bag
+from probdyn_ros.dynamics.urdf_file import read_urdf
+from probdyn_ros.estimator.model import Model
+from probdyn_ros.recordings.bag_files import is_bag
 from probdyn_ros.recordings.reading import open_recording
 from probdyn_ros.recordings.recording import Recording
 from probdyn_ros.settings.config_file import read_parameters, read_settings
 from probdyn_ros.settings.estimator import Settings
+from probdyn_ros.settings.node import NodeSettings
 
 LOG_PERIOD = 10.0  # s between lines of progress
 
 log = logging.getLogger(__name__)
 
 
-def add_urdf(parser: argparse._ActionsContainer, required: bool = True) -> None:
-    """Add `--urdf`."""
-    parser.add_argument("--urdf", required=required, help="the arm's URDF or xacro file")
+def add_urdf(parser: argparse.ArgumentParser, group: argparse._ActionsContainer | None = None) -> None:
+    """Add `--urdf`, which is required unless it is one of a `group`, and `--xacro-arg`."""
+    (group or parser).add_argument("--urdf", required=not group, help="the arm's URDF or xacro file")
+    add_xacro_arguments(parser)
+
+
+def add_xacro_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add `--xacro-arg`."""
+    parser.add_argument(
+        "--xacro-arg", action="append", default=[], metavar="NAME:=VALUE", help="for a xacro file; repeat it"
+    )
+
+
+def urdf_from(arguments: argparse.Namespace) -> str:
+    """Read `--urdf`, with the `--config` file's `xacro_arguments` and then those of `--xacro-arg`."""
+    configured = read_parameters(arguments.config).get("xacro_arguments", ()) if arguments.config else ()
+    words = [shlex.quote(each) if each.count(":=") == 1 else each for each in arguments.xacro_arg]
+    return read_urdf(arguments.urdf, [*NodeSettings(xacro_arguments=configured).xacro_arguments, *words])
 
 
 def add_model(parser: argparse._ActionsContainer, required: bool = True) -> None:
@@ -35,7 +54,7 @@ def add_model(parser: argparse._ActionsContainer, required: bool = True) -> None
 def add_urdf_or_model(parser: argparse.ArgumentParser) -> None:
     """Add `--urdf` and `--model`, of which exactly one must be given."""
     group = parser.add_mutually_exclusive_group(required=True)
-    add_urdf(group, required=False)
+    add_urdf(parser, group)
     add_model(group, required=False)
 
 
@@ -55,6 +74,12 @@ def settings_from(arguments: argparse.Namespace, base: Settings | None = None) -
     """Return `base`, or the defaults, with whatever the `--config` file sets."""
     base = base or Settings()
     return read_settings(arguments.config, base) if arguments.config else base
+
+
+def model_from(arguments: argparse.Namespace) -> Model:
+    """Load the model, with whatever the `--config` file sets."""
+    model = Model.load(arguments.model)
+    return model.with_settings(settings_from(arguments, model.settings))
 
 
 def recording_from(path: str, arguments: argparse.Namespace) -> Recording:

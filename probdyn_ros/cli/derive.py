@@ -34,6 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--joints", nargs="+", metavar="JOINT", help="a URDF's joints; others are held at zero"
     )
+    common.add_xacro_arguments(parser)
     parser.add_argument("--gravity", nargs=3, metavar=("X", "Y", "Z"), help="in the base's axes, in m/s²")
     parser.add_argument("--symbolic", action="store_true", help="use symbolic masses and diagonal tensors")
     parser.add_argument("--regressor", action="store_true", help="add the regressor Y to the equations")
@@ -68,9 +69,12 @@ def _is_table(path: str) -> bool:
 
 def _described(arguments: argparse.Namespace) -> "SymbolicRobot":
     from probdyn_ros.symbolic import SymbolicRobot
+    from probdyn_ros.symbolic.urdf import load_robot
 
     if not _is_table(arguments.robot):
-        robot = SymbolicRobot.from_urdf(arguments.robot, arguments.joints or ())
+        robot = SymbolicRobot.from_urdf(
+            load_robot(arguments.robot, arguments.joints or (), arguments.xacro_arg)
+        )
         if arguments.joints and tuple(arguments.joints) != robot.joints:
             log.warning("the equations take the joints in the URDF's order: %s", list(robot.joints))
     elif arguments.joints:
@@ -83,7 +87,7 @@ def _described(arguments: argparse.Namespace) -> "SymbolicRobot":
 
 
 def _learned(arguments: argparse.Namespace) -> "SymbolicRobot":
-    from probdyn_ros.analysis.projection import physical_model
+    from probdyn_ros.analysis.export.projection import physical_model
     from probdyn_ros.dynamics.robot import Robot
     from probdyn_ros.estimator.model import Model
     from probdyn_ros.symbolic import SymbolicRobot
@@ -99,7 +103,7 @@ def _learned(arguments: argparse.Namespace) -> "SymbolicRobot":
         if _is_table(arguments.robot):
             urdf = SymbolicRobot.from_yaml(arguments.robot).to_urdf()
         else:
-            urdf = load_robot(arguments.robot, model.robot.joints).urdf
+            urdf = load_robot(arguments.robot, model.robot.joints, arguments.xacro_arg).urdf
         model.check_robot(Robot(urdf, model.robot.joints, model.robot.gravity))
     log.warning("the equations leave out the learned friction: `probdyn inspect` shows it")
     return SymbolicRobot.from_urdf(model.robot).with_parameters(physical_model(model).parameters)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from probdyn_ros.analysis.excitation import excite
+from probdyn_ros.analysis.excitation.design import excite
 from probdyn_ros.cli import common
 from probdyn_ros.cli.tables import add_flags, flag_values, print_table, say, summary_beside
 from probdyn_ros.dynamics.robot import Robot
@@ -26,11 +26,12 @@ def run(arguments: argparse.Namespace) -> None:
     common.check_outputs([arguments.out], [arguments.urdf, arguments.model, arguments.config])
     values = flag_values(arguments, ExcitationSettings)
     if arguments.model:
-        model = Model.load(arguments.model)
-        model = model.with_settings(common.settings_from(arguments, model.settings))
+        model = common.model_from(arguments)
     else:
         settings = common.settings_from(arguments)
-        model = Model.from_urdf(Robot.from_file(arguments.urdf, settings.joints, settings.gravity), settings)
+        model = Model.from_urdf(
+            Robot(common.urdf_from(arguments), settings.joints, settings.gravity), settings
+        )
     # A URDF usually lies inside its package, so the folders above it lead to its meshes.
     nearby = Path(arguments.urdf or arguments.model).resolve().parents
     values["mesh_path"] = [*values.get("mesh_path", ()), *map(str, nearby)]

@@ -1,11 +1,13 @@
 """`probdyn fit`."""
 
 import argparse
+from dataclasses import replace
+from pathlib import Path
 
 from probdyn_ros.cli import common
-from probdyn_ros.dynamics.urdf import read_urdf
+from probdyn_ros.estimator.model import Model
 from probdyn_ros.recordings.joints import robot_for
-from probdyn_ros.recordings.runs import fit_recordings
+from probdyn_ros.recordings.runs import teach_recordings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -13,7 +15,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "recordings", nargs="+", metavar="recording", help="CSV files or ROS bags of one unchanged arm"
     )
-    common.add_urdf(parser)
+    group = parser.add_mutually_exclusive_group(required=True)
+    common.add_urdf(parser, group)
+    group.add_argument("--model", help="start from the model of another arm of the same type")
     common.add_config(parser)
     common.add_topic(parser)
     parser.add_argument("--out", metavar="MODEL", required=True, help="where to save the model")
@@ -21,13 +25,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     """Save the batch posterior, and print how well it explains the recordings."""
-    common.check_outputs([arguments.out], [*arguments.recordings, arguments.urdf, arguments.config])
+    inputs = [*arguments.recordings, arguments.urdf, arguments.model, arguments.config]
+    common.check_outputs([arguments.out], inputs)
     common.check_model_output(arguments.out)
-    settings = common.settings_from(arguments)
     recordings = [common.recording_from(path, arguments) for path in arguments.recordings]
-    robot = robot_for(recordings[0], read_urdf(arguments.urdf), settings)
+    if arguments.model:
+        start = Model.load(arguments.model).for_sister()
+        start = start.with_settings(common.settings_from(arguments, start.settings))
+        start = replace(start, provenance=start.provenance.taught(Path(arguments.model).name))
+    else:
+        settings = common.settings_from(arguments)
+        start = Model.from_urdf(robot_for(recordings[0], common.urdf_from(arguments), settings), settings)
     with common.progress_bar("fitting") as progress:
-        model, summary = fit_recordings(recordings, robot, settings, progress)
+        model, summary = teach_recordings(recordings, start, progress)
     model.save(arguments.out)
     heading = f"{model.seconds:.1f} s learned; on {summary.samples} samples of the same data"
     common.conclude(f"{heading}\n{summary}", [arguments.out])

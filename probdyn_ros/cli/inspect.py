@@ -4,10 +4,9 @@ import argparse
 import json
 from typing import Any
 
-from probdyn_ros.analysis.inspection import inspect
+from probdyn_ros.analysis.inspection.summary import inspect
 from probdyn_ros.cli import common
 from probdyn_ros.cli.tables import print_table, say
-from probdyn_ros.estimator.model import Model
 from probdyn_ros.recordings.motion import read_motion
 
 
@@ -20,8 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    model = Model.load(arguments.model)
-    model = model.with_settings(common.settings_from(arguments, model.settings))
+    model = common.model_from(arguments)
     motion = None
     if arguments.motion:
         motion = read_motion(arguments.motion, model.robot, model.settings, arguments.topic)
@@ -33,13 +31,19 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _print(found: dict[str, Any]) -> None:
-    base, payload, regressor = found["base_parameters"], found["payload"], found["regressor"]
+    base, regressor = found["base_parameters"], found["regressor"]
+    made, changed = ((found[key] or "an unknown date")[:19].replace("T", " ") for key in ("made", "changed"))
+    say(
+        f"A model of {found['name'] or 'an unnamed arm'}, made on {made} and last changed on {changed} (UTC)."
+    )
+    if found["sources"]:
+        say(f"It has learned from {', '.join(found['sources'])}.")
     say(f"Learned from {found['seconds']:.1f} s of data on {len(found['joints'])} joints.")
-    centre = ", centred at ({:.3f}, {:.3f}, {:.3f}) m".format(*payload["center"]) * any(payload["center"])
-    if payload["mass"] or payload["mass_std"]:
-        say("Payload added to {link}: {mass:.3f} ± {mass_std:.3f} kg".format(**payload) + f"{centre}.")
-    else:
-        say(f"Payload added to {payload['link']}: none since the arm was first learned.")
+    for payload in found["payloads"]:
+        say(_payload_line(payload))
+    if any(found["sensor_lag"].values()):
+        delay, smoothing = (1000 * seconds for seconds in found["sensor_lag"].values())
+        say(f"The efforts lag, with a delay of {delay:.0f} ms and a low-pass of {smoothing:.0f} ms.")
     say(f"Base parameters: {base['count']}, with {base['identified']} independent combinations identified.")
     condition = regressor["condition_number"]
     ending = f", condition number {condition:.3g}" if condition else ""
@@ -53,6 +57,13 @@ def _print(found: dict[str, Any]) -> None:
         labels = {"spread": "predicted spread of ‖Δτ‖", "bound": "bound ‖Y‖ ‖θ̃‖"}
         print_table(["", "RMS", "largest"], ([label, *error[key].values()] for key, label in labels.items()))
 
+    if found["learned_range"]:
+        say()
+        say("What was learned, in rad or m, and per second. Beyond it the torque is less sure.")
+        print_table(
+            ["joint", "least position", "greatest", "least velocity", "greatest"],
+            ([joint, *each["position"], *each["velocity"]] for joint, each in found["learned_range"].items()),
+        )
     say()
     say("Friction in N·m or N: as Coulomb + viscous · speed, and as learned at three speeds, without load.")
     print_table(
@@ -68,6 +79,13 @@ def _print(found: dict[str, Any]) -> None:
     print_table(
         [key.replace("_", " ") for key in keys], ([row[key] for key in keys] for row in base["parameters"])
     )
+
+
+def _payload_line(payload: dict[str, Any]) -> str:
+    if not (payload["mass"] or payload["mass_std"]):
+        return f"Payload added to {payload['link']}: none since the arm was first learned."
+    centre = ", centred at ({:.3f}, {:.3f}, {:.3f}) m".format(*payload["center"]) * any(payload["center"])
+    return "Payload added to {link}: {mass:.3f} ± {mass_std:.3f} kg".format(**payload) + f"{centre}."
 
 
 def _curve(friction: dict[str, Any]) -> list[str]:

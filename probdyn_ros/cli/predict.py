@@ -3,7 +3,6 @@
 import argparse
 
 from probdyn_ros.cli import common
-from probdyn_ros.estimator.model import Model
 from probdyn_ros.recordings.runs import predict_recording
 
 
@@ -24,8 +23,7 @@ def run(arguments: argparse.Namespace) -> None:
     """Write the torque along the motion, and print its error if the efforts are there."""
     common.check_outputs([arguments.out], [arguments.motion, arguments.model, arguments.config])
     motion = common.recording_from(arguments.motion, arguments)
-    model = Model.load(arguments.model)
-    model = model.with_settings(common.settings_from(arguments, model.settings))
+    model = common.model_from(arguments)
     with common.progress_bar("predicting") as progress:
         summary = predict_recording(motion, model, arguments.out, arguments.draws, arguments.seed, progress)
     common.conclude(f"{summary.samples} samples predicted\n{summary}", [arguments.out])

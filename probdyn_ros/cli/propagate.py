@@ -5,11 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from probdyn_ros.analysis.propagation import Propagation, propagate
-from probdyn_ros.analysis.torque_profile import read_torque_profile
+from probdyn_ros.analysis.propagation.methods import Propagation, propagate
+from probdyn_ros.analysis.propagation.torque_profile import read_torque_profile
 from probdyn_ros.cli import common
 from probdyn_ros.cli.tables import add_flags, flag_values, print_table, say, summary_beside
-from probdyn_ros.estimator.model import Model
 from probdyn_ros.recordings.motion import read_motion
 from probdyn_ros.recordings.writing import write_table
 from probdyn_ros.settings.analysis import PropagationSettings
@@ -33,8 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     common.check_outputs([arguments.out], [arguments.file, arguments.model, arguments.config])
     settings = PropagationSettings(**flag_values(arguments, PropagationSettings))
-    model = Model.load(arguments.model)
-    model = model.with_settings(common.settings_from(arguments, model.settings))
+    model = common.model_from(arguments)
     motion = None if arguments.reference else read_torque_profile(arguments.file, model, arguments.topic)
     if motion is None:
         motion = replace(

@@ -3,9 +3,7 @@
 import argparse
 
 from probdyn_ros.cli import common
-from probdyn_ros.dynamics.urdf import read_urdf
 from probdyn_ros.estimator.estimator import Estimator
-from probdyn_ros.estimator.model import Model
 from probdyn_ros.recordings.joints import robot_for
 from probdyn_ros.recordings.runs import replay_recording
 
@@ -28,11 +26,10 @@ def run(arguments: argparse.Namespace) -> None:
     common.check_model_output(arguments.save)
     recording = common.recording_from(arguments.recording, arguments)
     if arguments.model:
-        model = Model.load(arguments.model)
-        estimator = Estimator.from_model(model, settings=common.settings_from(arguments, model.settings))
+        estimator = Estimator.from_model(common.model_from(arguments))
     else:
         settings = common.settings_from(arguments)
-        estimator = Estimator(robot_for(recording, read_urdf(arguments.urdf), settings), settings)
+        estimator = Estimator(robot_for(recording, common.urdf_from(arguments), settings), settings)
     with common.progress_bar("replaying") as progress:
         summary = replay_recording(recording, estimator, arguments.out, progress)
     if arguments.save:

@@ -3,7 +3,6 @@
 import argparse
 
 from probdyn_ros.cli import common
-from probdyn_ros.estimator.model import Model
 from probdyn_ros.report.page import write_report
 
 
@@ -20,8 +19,7 @@ def run(arguments: argparse.Namespace) -> None:
     """Write the report, and print its verdict."""
     common.check_outputs([arguments.out], [arguments.recording, arguments.model, arguments.config])
     recording = common.recording_from(arguments.recording, arguments)
-    model = Model.load(arguments.model)
-    model = model.with_settings(common.settings_from(arguments, model.settings))
+    model = common.model_from(arguments)
     with common.progress_bar("reporting") as progress:
         verdict = write_report(recording, model, arguments.out, progress)
     common.conclude(str(verdict), [arguments.out])

@@ -1,7 +1,6 @@
 """The model that the controller acts on. It moves from one model to the next along a ramp."""
 
 import numpy as np
-import pinocchio as pin
 
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.base.errors import ProbdynError
@@ -14,20 +13,21 @@ SLIDING_SPEED = 0.01  # rad/s
 
 
 class BlendedModel:
-    """Link parameters (10 n), damping (n), friction (n), and the weight of all but gravity, as one vector.
+    """Link parameters (10 m), damping (n), friction (n), and the weight of all but gravity, as one vector.
 
     A blend of physically possible inertias is physically possible. `departure` (n,) caps how far a torque
-    may be from the URDF's.
+    may be from the URDF's. The URDF's own damping and friction are left out, since they are often made up.
     """
 
     def __init__(self, robot: Robot, driver: Driver, departure: Array, ramp: float) -> None:
         self._robot, self._inertial = robot, robot.copy()
         self._departure, self._ramp = departure, ramp
         self._count = count = len(robot.joints)
-        self._links = slice(0, 10 * count)
-        self._damping, self._friction = slice(10 * count, 11 * count), slice(11 * count, 12 * count)
+        size = len(robot.parameters)
+        self._links = slice(size)
+        self._damping, self._friction = slice(size, size + count), slice(size + count, size + 2 * count)
         self._viscous_left, self._coulomb_left = 1 - driver.viscous_share, 1 - driver.coulomb_share
-        self._urdf = self._vector(robot)
+        self._urdf = np.concatenate([robot.parameters, np.zeros(2 * count), [1.0]])
         self._models = {"learned": self._urdf, "urdf": self._urdf, "gravity": np.append(self._urdf[:-1], 0.0)}
         self._now = self._goal = self._in_inertial = self._urdf
         self._time_left = 0.0
@@ -35,11 +35,11 @@ class BlendedModel:
     def learn(self, urdf: str) -> None:
         """Take a URDF of the same arm as the learned model."""
         ours = self._robot.copy()
-        theirs = Robot(urdf, ours.joints, ours.gravity)
+        theirs = ours.like(urdf)
         state = np.linspace(0.3, 1.1, self._count), np.ones(self._count), np.ones(self._count)
-        if theirs.joints != ours.joints or not np.allclose(theirs.regressor(*state), ours.regressor(*state)):
+        if theirs.movers != ours.movers or not np.allclose(theirs.regressor(*state), ours.regressor(*state)):
             raise ProbdynError("the learned URDF has another geometry: give both nodes the same URDF")
-        self._models["learned"] = self._vector(theirs)
+        self._models["learned"] = np.concatenate([theirs.parameters, theirs.damping, theirs.friction, [1.0]])
 
     def advance(self, feedforward: str, seconds: float) -> None:
         """Move towards the model of that name."""
@@ -53,11 +53,8 @@ class BlendedModel:
             self._time_left -= seconds
 
     def rows(self, state: State) -> Array:
-        """Return the rigid-body regressor (n, 10 n)."""
-        robot = self._robot
-        position = robot.configuration(state.position)
-        rows = pin.computeJointTorqueRegressor(robot.model, robot.data, position, *state[1:])
-        return np.array(rows, ndmin=2)
+        """Return the rigid-body regressor (n, 10 m)."""
+        return self._robot.regressor_rows(*(values[None] for values in state))[0]
 
     def whole_torque(self, rows: Array, velocity: Array) -> Array:
         """Return all that this model explains (n,), with no cap and nothing left to the driver."""
@@ -76,10 +73,8 @@ class BlendedModel:
         rows = self.rows(state)
         viscous = weight * self._viscous_left * velocity
         coulomb = weight * self._coulomb_left * np.tanh(velocity / SLIDING_SPEED)
-        urdf, ours = (
-            rows @ model[self._links] + model[self._damping] * viscous + model[self._friction] * coulomb
-            for model in (self._urdf, self._now)
-        )
+        now, urdf = self._now, rows @ self._urdf[self._links]
+        ours = rows @ now[self._links] + now[self._damping] * viscous + now[self._friction] * coulomb
         return urdf + clip(ours + remainder - urdf, self._departure)
 
     def gravity(self, position: Array) -> Array:
@@ -92,7 +87,3 @@ class BlendedModel:
         if self._in_inertial is not self._now:
             self._inertial, self._in_inertial = self._robot.copy(self._now[self._links]), self._now
         return self._inertial.mass_matrix(position)
-
-    @staticmethod
-    def _vector(robot: Robot) -> Array:
-        return np.concatenate([robot.parameters, robot.damping, robot.friction, [1.0]])

@@ -1,6 +1,8 @@
 """The controller: a joint state goes in, a safe torque command comes out."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,16 +13,16 @@ from probdyn_ros.control.blend import BlendedModel
 from probdyn_ros.control.driver import Driver
 from probdyn_ros.control.gains import Feedback
 from probdyn_ros.control.limits import Limits, clip, excess
-from probdyn_ros.control.measurement import Measurement
+from probdyn_ros.control.measurement import STANDSTILL, Measurement
 from probdyn_ros.control.output import Output
 from probdyn_ros.control.remainder import LEAD, Remainder, Request
 from probdyn_ros.control.setpoint import Setpoint, whole_turns
 from probdyn_ros.control.trajectory import State, Trajectory
+from probdyn_ros.control.watchdog import Watchdog
 from probdyn_ros.dynamics.robot import Robot
 from probdyn_ros.settings.controller import FEEDFORWARDS, ControllerSettings
 
 OVERSPEED = 1.2
-STANDSTILL = 1e-3  # rad/s
 SETTLING_TIME = 0.1  # s
 LONGEST_WAIT = 60.0  # s before a trajectory starts
 
@@ -49,7 +51,7 @@ class Controller:
         self.refusal: str | None = None
         self._time = 0.0  # s; runs on through gaps and resets of the stamps
         self._stirred_at = 0.0  # when the setpoint last moved, or the user asked for another model
-        self._released = True
+        self._released, self._given_up = True, False
         self._next: tuple[Trajectory, int | None] | None = None
         self._streamed_at: float | None = None
         self._hold_here()
@@ -83,6 +85,7 @@ class Controller:
             self._model.advance(self.feedforward, math.inf)
             self._output.last = None
         self.enabled, self._released, self.refusal = True, False, None
+        self._watchdog = Watchdog(self.robot, self.settings)
         self._start_afresh()
         self._hold_here()
 
@@ -97,6 +100,9 @@ class Controller:
             raise ProbdynError("the joint states are still stale: bring them back first")
         if self.fault:
             self._start_afresh()
+        if self._given_up:
+            self._given_up, self._watchdog = False, Watchdog(self.robot, self.settings)
+            self._hold_here()
         self.fault = self.refusal = None
 
     def set_feedforward(self, name: str) -> None:
@@ -110,6 +116,16 @@ class Controller:
     def set_model(self, urdf: str) -> None:
         """Blend over to a learned URDF, while the arm moves with no contact or fault. Any thread may call."""
         self._model.learn(urdf)
+
+    def set_driver_tool(self, mass: float, center: Sequence[float] = (0, 0, 0), link: str = "") -> None:
+        """Take the tool that the driver has just been told of, as the `driver_tool_` settings give it."""
+        settings = replace(
+            self.settings,
+            driver_tool_mass=mass,
+            driver_tool_center=tuple(center),
+            driver_tool_link=link or self.settings.driver_tool_link,
+        )
+        self._output.driver, self.settings = self._output.driver.with_tool(settings), settings
 
     def follow(self, trajectory: Trajectory, start: int | None = None, checked: bool = False) -> None:
         """Follow a trajectory from the stamp `start`, or from the next step.
@@ -143,19 +159,25 @@ class Controller:
         reset = seconds < -timeout
         if not self.arm.take(stamp, position, velocity, afresh=self.blind or reset or not self.enabled):
             if abs(seconds) > timeout:
-                self.lose_states("the joint states are not finite, or jump")
-            return self.release() if self.blind or not self.enabled else self._output.last
+                self.lose_states("the joint states are not finite, jump or repeat")
+            return self.release() if self.blind or self._given_up or not self.enabled else self._output.last
         was_blind, self.blind = self.blind, False
-        if not self.enabled:
+        if not self.enabled or self._given_up:
             return self.release()
         if was_blind or reset or (seconds > timeout and self._time < self._setpoint.end):
             self._trip("the clock jumped back" if reset else f"the joint states paused for {seconds:.3g} s")
             self._remainder.forget()
             self._hold_here()
+        if was_blind or not 0 < seconds <= timeout:
+            self._watchdog = Watchdog(self.robot, self.settings)
         seconds = seconds if 0 < seconds <= timeout else self.period
         self._time += seconds
+        held = self.fault is not None
         self._released = False
         self._supervise()
+        if reason := self._watchdog.check(self.arm.position, self.arm.velocity, self.setpoint, seconds, held):
+            self._let_go(reason)
+            return self.release()
         first = self._output.last is None
         torque = self._model.gravity(self.arm.position) if first else self._torque(seconds)
         if not np.isfinite(torque).all():
@@ -221,6 +243,12 @@ class Controller:
     def _trip(self, reason: str) -> None:
         self.fault = self.fault or reason
         self.stop()
+
+    def _let_go(self, reason: str) -> None:
+        """Stop commanding, so that the timeout downstream can hold the arm."""
+        self.fault = f"{self.fault}, and then {reason}" if self.fault else reason
+        self._given_up = True
+        self._hold_here()
 
     def _elapsed(self, trajectory: Trajectory, start: int | None) -> float:
         """Return how far into the trajectory the arm is now, or raise if it is not near there."""

@@ -44,10 +44,10 @@ def with_feedforward(
 
     added = Driver(robot, driver or DriverSettings(), model.settings.joints)
     dense.effort = np.zeros_like(dense.position)
-    memory: dict = {}
+    evaluator = model.evaluator()
     for row in range(0, len(position), BLOCK_ROWS):
         rows = slice(row, row + BLOCK_ROWS)
-        torque = model.torque(position[rows], velocity[rows], acceleration[rows], memory).mean
+        torque = evaluator.mean(position[rows], velocity[rows], acceleration[rows])
         torque = np.clip(torque, -robot.effort_limit, robot.effort_limit)
         torque -= [added.gravity(pose) for pose in position[rows]]
         torque -= _added_friction(model, added, velocity[rows])

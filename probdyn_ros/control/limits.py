@@ -12,6 +12,8 @@ from probdyn_ros.settings.controller import ControllerSettings, per_joint
 
 FULL_EFFORT_TIME = 0.05  # s
 FULL_SPEED_TIME = 0.01  # s: a reference that would reach the speed limit sooner is a step
+CORNER_SHARE = 0.3  # of the speed limit; after a larger step of velocity, the slew limit starves the feedback
+RESTING_SHARE = 0.05  # of the speed limit
 DEPARTURE_SHARE = 0.3
 CHECKED_STATES = 5000
 ROUNDING = 1e-6
@@ -37,26 +39,36 @@ class Limits:
         self.departure = given("max_departure", self.effort * DEPARTURE_SHARE)
         self.tracking_error = given("max_tracking_error")
         self.reference_distance = given("max_reference_distance")
+        self._robot, self._extrapolation = robot.copy(), settings.feedforward_timeout
 
     def check(self, trajectory: Trajectory) -> None:
-        """Raise if the trajectory leaves the limits, at its points or between them."""
+        """Raise if the arm cannot follow the trajectory, at its points or between them."""
         knots = len(trajectory.time)
         pieces = min(max(CHECKED_STATES // knots, 2), 64)
         times = np.interp(np.arange((knots - 1) * pieces + 1) / pieces, np.arange(knots), trajectory.time)
         state = trajectory.sample(times)
-        acceleration = self.speed / FULL_SPEED_TIME
-        for what, values, low, high in (
-            ("position", state.position, self.lower, self.upper),
-            ("velocity", state.velocity, -self.speed, self.speed),
-            ("acceleration", state.acceleration, -acceleration, acceleration),
-        ):
-            inside = (values >= low - ROUNDING) & (values <= high + ROUNDING)
-            if not inside.all():
-                row, joint = np.argwhere(~inside)[0]
-                raise ProbdynError(
-                    f"at {times[row]:.3f} s the reference's {what} of {self.joints[joint]} is "
-                    f"{values[row, joint]:.4g}: keep it within {low[joint]:.4g} to {high[joint]:.4g}"
-                )
+        self._within("position", times, state.position, self.lower, self.upper)
+        self._within("velocity", times, state.velocity, -self.speed, self.speed)
+        most = self.speed / FULL_SPEED_TIME
+        self._within("acceleration", times, state.acceleration, -most, most)
+        if trajectory.is_streamed:
+            ahead = state.velocity + self._extrapolation * state.acceleration
+            self._within("extrapolated velocity", times + self._extrapolation, ahead, -self.speed, self.speed)
+        else:
+            most = RESTING_SHARE * self.speed
+            self._within("last velocity", times[-1:], trajectory.velocity[-1:], -most, most)
+            most = CORNER_SHARE * self.speed
+            self._within("sudden change of velocity", trajectory.time[1:], trajectory.corners(), -most, most)
+        self._within("torque", times, self._robot.torque(*state), -self.effort, self.effort)
+
+    def _within(self, what: str, times: Array, values: Array, low: Array, high: Array) -> None:
+        inside = (values >= low - ROUNDING) & (values <= high + ROUNDING)
+        if not inside.all():
+            row, joint = np.argwhere(~inside)[0]
+            raise ProbdynError(
+                f"at {times[row]:.3f} s the reference's {what} of {self.joints[joint]} is "
+                f"{values[row, joint]:.4g}: keep it within {low[joint]:.4g} to {high[joint]:.4g}"
+            )
 
 
 def excess(joints: Sequence[str], values: Array, limit: Array) -> str | None:

@@ -4,10 +4,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from probdyn_ros.base.arrays import Array
-from probdyn_ros.control.setpoint import whole_turns
 from probdyn_ros.dynamics.robot import Robot
 
 JUMP_ALLOWANCE = 0.05  # rad
+STANDSTILL = 1e-3  # rad/s
 
 
 class Measurement:
@@ -15,7 +15,6 @@ class Measurement:
 
     def __init__(self, robot: Robot, max_speed: Array) -> None:
         self._robot, self._max_speed = robot, max_speed
-        self._wraps = robot.continuous.any()
         self.stamp: int | None = None
         self.position = self.velocity = np.zeros(len(robot.joints))
 
@@ -26,13 +25,15 @@ class Measurement:
     def take(self, stamp: int, position: ArrayLike, velocity: ArrayLike | None, afresh: bool) -> bool:
         """Take a state and return True, unless it is not finite, not newer, or an impossible jump.
 
-        `afresh` takes any finite state. A missing velocity is found by differencing.
+        A moving arm's last state under a fresh stamp is not newer. `afresh` allows a jump and an older stamp.
+        A missing velocity is found by differencing.
         """
         angles = np.array(position, dtype=float)
         if angles.shape != self.position.shape or not np.isfinite(angles).all() or stamp == self.stamp:
             return False
-        if self._wraps:
-            angles += whole_turns(self._robot, self.position - angles)
+        if self.stamp is not None:  # a driver may wrap any angle
+            wraps = self._robot.continuous if afresh else ~self._robot.prismatic
+            angles += np.rint((self.position - angles) / (2 * np.pi)) * (2 * np.pi * wraps)
         seconds, moved = self.age(stamp), angles - self.position
         follows = seconds > 0 and (np.abs(moved) <= 3 * seconds * self._max_speed + JUMP_ALLOWANCE).all()
         if not (follows or afresh):
@@ -40,6 +41,8 @@ class Measurement:
         speeds = np.array(() if velocity is None else velocity, dtype=float)
         if speeds.shape != angles.shape:
             speeds = np.full_like(angles, np.nan)
+        if not moved.any() and (speeds == self.velocity).all() and np.abs(speeds).max() > STANDSTILL:
+            return False
         known = np.isfinite(speeds)
         if not known.all():
             speeds = np.where(known, speeds, moved / seconds if follows else 0.0)

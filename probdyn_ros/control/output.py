@@ -11,7 +11,7 @@ class Output:
     """`last` (n,) is the last command, or None before the first. `reached` says that no slew limit cut it."""
 
     def __init__(self, limits: Limits, driver: Driver) -> None:
-        self._limits, self._driver = limits, driver
+        self._limits, self.driver = limits, driver
         self.last: Array | None = None
         self.reached = True
 
@@ -22,7 +22,7 @@ class Output:
         A torque that is not finite repeats the last command.
         """
         limit = self._limits.effort
-        wanted = clip(clip(torque, limit) - self._driver.gravity(position), limit)
+        wanted = clip(clip(torque, limit) - self.driver.gravity(position), limit)
         self.reached = True
         if not np.isfinite(wanted).all():
             return self.last

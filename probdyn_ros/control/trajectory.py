@@ -13,6 +13,7 @@ from probdyn_ros.signals.sample import Values
 Rows = Sequence[Values] | Array
 
 MAX_POINTS = 1_000_000
+BRAKING_TIME = 0.25  # s
 
 _POWERS = np.arange(6)
 # From the two ends of a segment of unit length, (p0, v0, a0, p1 - p0, v1, a1), to the coefficients of
@@ -99,6 +100,12 @@ class Trajectory:
         states[..., 1:, :] *= (inside == time)[..., None, None]
         return State(states[..., 0, :], states[..., 1, :], states[..., 2, :])
 
+    def corners(self) -> Array:
+        """Return the steps of velocity (N − 1, n) at each point but the first, as between two lines."""
+        leaving = self._coefficients[:, 1] / self._spans[:, None]
+        arriving = _POWERS @ self._coefficients / self._spans[:, None]
+        return np.vstack([leaving[1:], np.zeros_like(leaving[:1])]) - arriving
+
     def columns(self, joints: Sequence[str]) -> list[int]:
         """Return where each of `joints` is among this trajectory's."""
         missing = [name for name in joints if name not in self.joints]
@@ -164,6 +171,12 @@ class Trajectory:
                 f"{self.joints[joint]}: give finite numbers"
             )
         return table, given
+
+
+def braking(joints: Sequence[str], position: Array, velocity: Array) -> Trajectory:
+    """Return the motion that slows evenly from a state (n,) to rest."""
+    end = position + velocity * BRAKING_TIME / 2
+    return Trajectory(joints, [0, BRAKING_TIME], [position, end], [velocity, 0 * velocity])
 
 
 def _of_order(joints: Sequence[str], time: Array, state: State, order: Array) -> Trajectory:

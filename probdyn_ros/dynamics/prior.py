@@ -15,12 +15,12 @@ POWERS = np.array([0, 1, 1, 1, 2, 2, 2, 2, 2, 2])  # of length, in each link par
 
 
 def lacks_inertia(robot: Robot) -> Array:
-    """Return which links (n,) have no mass in the URDF."""
+    """Return which links (m,) have no mass in the URDF."""
     return robot.parameters[::10] < 1e-3
 
 
 def link_std(robot: Robot) -> Array:
-    """Return the prior std of each link's parameters, shape (n, 10)."""
+    """Return the prior std of each link's parameters, shape (m, 10)."""
     length, unknown = _lengths(robot), lacks_inertia(robot)
     mass = np.maximum(_masses(robot), LEAST_MASS) * np.where(unknown, 1.0, MASS_SPREAD)
     radius = np.maximum(LEAST_RADIUS, length * np.where(unknown, 0.6, 0.2))
@@ -34,8 +34,21 @@ def payload_std(robot: Robot) -> Array:
 
 def torque_scale(robot: Robot) -> Array:
     """Return a large torque for each joint (n,): its effort limit, if it has a plausible one."""
+    needed = _needed_torque(robot)
+    plausible = (robot.effort_limit < 30 * needed.max()) & (robot.effort_limit > 0.1 * needed)
+    # Without a limit to go by, a light wrist gets a drive that suits its own link.
+    return np.where(plausible, robot.effort_limit, np.maximum(2 * needed, 0.02 * needed.max()))
+
+
+def guessed_torque_scale(robot: Robot) -> Array:
+    """Return a large torque for each joint (n,), from the links alone. A wrist's drive is never tiny."""
+    needed = _needed_torque(robot)
+    return np.maximum(2 * needed, 0.3 * needed.max())
+
+
+def _needed_torque(robot: Robot) -> Array:
     count = len(robot.joints)
-    guessed = robot.parameters.reshape(count, 10).copy()
+    guessed = robot.parameters.reshape(-1, 10).copy()
     bodies = np.outer(_masses(robot), LEAST_RADIUS**POWERS * [1, 0, 0, 0, 1, 0, 1, 0, 0, 1])
     guessed[lacks_inertia(robot)] = bodies[lacks_inertia(robot)]
     arm = robot.copy(guessed.ravel())
@@ -45,9 +58,7 @@ def torque_scale(robot: Robot) -> Array:
     needed = np.max(
         [np.abs(arm.gravity_torque(q)) + BRISK * np.diag(arm.mass_matrix(q)) for q in poses], axis=0
     )
-    largest = max(needed.max(), 1e-3)
-    plausible = (robot.effort_limit < 30 * largest) & (robot.effort_limit > 0.1 * needed)
-    return np.where(plausible, robot.effort_limit, np.maximum(2 * needed, 0.3 * largest))
+    return np.maximum(needed, 1e-3)
 
 
 def _lengths(robot: Robot) -> Array:

@@ -1,5 +1,6 @@
 """The full regressor: the links, a payload, and the drive terms."""
 
+import copy
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -7,34 +8,44 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from probdyn_ros.base.arrays import Array
-from probdyn_ros.base.errors import ProbdynError
-from probdyn_ros.dynamics import prior
+from probdyn_ros.base.arrays import Array, changes
+from probdyn_ros.base.errors import ProbdynError, unknown_name
 from probdyn_ros.dynamics.robot import LINK_PARAMETERS, Robot
-from probdyn_ros.dynamics.terms import DRIVE_TERMS, PRESLIDING, STANDSTILL, DriveState, Term, dahl_states
-from probdyn_ros.dynamics.tool import Tool
-from probdyn_ros.inference.evidence import Structure
+from probdyn_ros.dynamics.terms import (
+    DRIVE_TERMS,
+    PRESLIDING,
+    STANDSTILL,
+    Columns,
+    DriveState,
+    Term,
+    dahl_states,
+)
+from probdyn_ros.dynamics.tool import BODY, Tool, branch_tools
 from probdyn_ros.settings.estimator import Settings
 
 Memory = dict[str, Any]
 BREAKAWAY = 3 * STANDSTILL  # the speed whose friction a resting joint can hold
-NOISE_GUESS = 0.02  # of a joint's torque scale
-TOOL_DOUBT = 3.0  # grippers and loads that the URDF omits make the last link this much less certain
 
 
 class Regressor:
-    """Y(q, q̇, q̈) and the prior on θ, where θ is the groups in `slices`, one after another.
+    """Y(q, q̇, q̈), for a θ that is the groups in `slices`, one after another.
 
     "links" is as `Robot.parameters`, "payload" is added to the tool's link, and each term has a group of n.
+    `tools` has one for each branch of a tree, and the first is `mount`, on the joint `tool`. Their
+    loads are added to θ at `load_columns`.
     """
 
     def __init__(self, robot: Robot, settings: Settings, terms: Sequence[Term] = DRIVE_TERMS) -> None:
-        count = len(robot.joints)
+        count, rigid = len(robot.joints), len(robot.parameters) + 10
         self.robot, self.terms = robot, tuple(terms)
         self.mount = Tool(robot, settings.tool_link)
         self.tool = self.mount.joint
+        self.tools = branch_tools(robot, self.mount)
         self.transmission = settings.transmission_matrix(robot.joints)
         self._to_motors = np.linalg.inv(self.transmission)
+        self._coupled = not np.array_equal(self.transmission, np.eye(count))
+        self._wraps, self._bounded = robot.continuous.any(), 1.0 - robot.continuous
+        self._all_columns = Columns([term.column for term in terms])
 
         groups = {
             "links": [f"{link}.{name}" for link in robot.links for name in LINK_PARAMETERS],
@@ -46,10 +57,11 @@ class Regressor:
         self.names = tuple(name for names in groups.values() for name in names)
         ends = np.cumsum([len(names) for names in groups.values()]).tolist()
         self.slices = dict(zip(groups, map(slice, [0, *ends], ends), strict=False))
-        self.urdf_parameters = np.pad(robot.parameters, (0, len(self.names) - 10 * count))
+        self.load_columns = np.concatenate([np.arange(10) + self.place(tool).start for tool in self.tools])
+        self.urdf_parameters = np.pad(robot.parameters, (0, len(self.names) - len(robot.parameters)))
         self.is_friction = np.concatenate(
             [
-                np.zeros(10 * count + 10, bool),
+                np.zeros(rigid, bool),
                 np.repeat([term.friction for term in terms], count).astype(bool),
             ]
         )
@@ -58,8 +70,16 @@ class Regressor:
         spread = np.array([self.transmission.T if t.at_motor else np.eye(count) for t in terms])
         term, joint, motor = np.nonzero(spread.reshape(-1, count, count))
         self._sources = term * count + motor
-        self._targets = joint * len(self.names) + 10 * count + 10 + self._sources
+        self._targets = joint * len(self.names) + rigid + self._sources
         self._factors = spread[term, joint, motor] if len(terms) else np.zeros(0)
+        self._to_joints = np.zeros((len(terms) * count, count))
+        self._to_joints[self._sources, joint] = self._factors
+
+    def copy(self) -> "Regressor":
+        """Return the same regressor with scratch memory of its own, for another thread."""
+        other = copy.copy(self)
+        other.robot = self.robot.copy()
+        return other
 
     def rows(
         self,
@@ -74,41 +94,82 @@ class Regressor:
         `memory` carries friction's history from one call to the next. With `time` (N,), Y describes the
         measured effort, including the sensor's delay; without it, the torque that the motion needs.
         """
-        q, v, a = (np.atleast_2d(np.asarray(x, dtype=float)) for x in (position, velocity, acceleration))
-        rigid = self.robot.regressor(q, v, a)
+        return self.assemble(*self.parts(position, velocity, acceleration, memory, time))
+
+    def parts(
+        self,
+        position: ArrayLike,
+        velocity: ArrayLike,
+        acceleration: ArrayLike,
+        memory: Memory | None = None,
+        time: Array | None = None,
+    ) -> tuple[Array, DriveState]:
+        """Return what `rows` is made of: the rigid-body regressor (N, n, 10 m), and the drives' state."""
+        q, v, a = self.robot.states(position, velocity, acceleration)
+        rigid = self.robot.regressor_rows(q, v, a)
         torque = rigid @ self.robot.parameters
         memory = {} if memory is None else memory
-        motor_velocity = v @ self.transmission.T
-        if "position" not in memory:
-            moving = np.tanh(motor_velocity[0] / 0.1)
-            memory.update(position=q[:1], dahl=np.tile(moving, (len(PRESLIDING), 1)), torque=torque[:1])
-        travel = q - np.concatenate([memory["position"], q[:-1]])
-        if self.robot.continuous.any():
-            travel -= self.robot.continuous * 2 * np.pi * np.round(travel / (2 * np.pi))
-        dahl = dahl_states(travel @ self.transmission.T, memory["dahl"])
-        rate = np.zeros_like(q)
-        if time is not None:
-            steps = time - np.concatenate([memory.get("time", time[:1]), time[:-1]])
-            rate = (torque - np.concatenate([memory["torque"], torque[:-1]])) / np.maximum(steps, 1e-6)[
-                :, None
-            ]
-            memory["time"] = time[-1:]
-        memory.update(position=q[-1:].copy(), dahl=dahl[:, -1], torque=torque[-1:])
+        motor_velocity = self.at_motors(v)
+        dahl = self.follow(q, motor_velocity, memory)
+        if time is None:
+            rate = np.zeros(q.shape)
+        else:
+            steps = np.maximum(changes(time, memory.get("time")), 1e-6)
+            rate, memory["time"] = changes(torque, memory.get("torque")) / steps[:, None], time[-1:]
+        memory["torque"] = torque[-1:]
+        stretch, load = q * self._bounded, self.load(torque)
+        return rigid, DriveState(q, stretch, motor_velocity, self.at_motors(a), dahl, torque, rate, load)
 
-        stretch, motor_acceleration = q * ~self.robot.continuous, a @ self.transmission.T
-        state = DriveState(
-            q, stretch, motor_velocity, motor_acceleration, dahl, torque, rate, self.load(torque)
-        )
+    def follow(self, position: Array, motor_velocity: Array, memory: Memory) -> Array:
+        """Move friction's `memory` along states (N, n), and return the Dahl states there."""
+        if "dahl" not in memory:
+            memory["dahl"] = np.tile(np.tanh(motor_velocity[0] / 0.1), (len(PRESLIDING), 1))
+        travel = changes(position, memory.get("position"))
+        if self._wraps:
+            travel -= self.robot.continuous * 2 * np.pi * np.round(travel / (2 * np.pi))
+        dahl = dahl_states(self.at_motors(travel), memory["dahl"])
+        memory["position"], memory["dahl"] = position[-1:].copy(), dahl[:, -1]
+        return dahl
+
+    def at_motors(self, motion: Array) -> Array:
+        """Return the joints' travel, velocity or acceleration (..., n) as the motors have it."""
+        return motion @ self.transmission.T if self._coupled else motion
+
+    def assemble(self, rigid: Array, state: DriveState) -> Array:
+        """Return Y (N, n, p) from its `parts`."""
         rows = self._drive_rows(state)
         rows[..., self.slices["links"]] = rigid
-        rows[..., self.slices["payload"]] = rigid[..., 10 * self.tool : 10 * self.tool + 10]
+        rows[..., self.slices["payload"]] = rigid[..., self.mount.columns]
         return rows
+
+    def multiply(self, rigid: Array, state: DriveState, parameters: Array) -> tuple[Array, Array]:
+        """Return Y θ (N, n) from the `parts` without building Y, and the friction in it."""
+        payload = self.slices["payload"]
+        torque = rigid @ parameters[: payload.start] + rigid[..., self.mount.columns] @ parameters[payload]
+        drives = self._columns(state) * parameters[payload.stop :]
+        friction = (drives * self.is_friction[payload.stop :]) @ self._to_joints
+        return torque + drives @ self._to_joints, friction
+
+    def place(self, tool: Tool) -> slice:
+        """Return the part of θ that a load on this tool is added to."""
+        return self.slices["payload"] if tool is self.mount else tool.columns
+
+    def tool_at(self, link: str) -> tuple[int, Tool]:
+        """Return the index of the tool that a link is fixed to, and that tool in the link's frame."""
+        if not link:
+            return 0, self.mount
+        joints = [tool.joint for tool in self.tools]
+        fixed = [f.name for f in self.robot.model.frames if f.type == BODY and f.parentJoint - 1 in joints]
+        if link not in fixed:
+            raise unknown_name("tool's link", link, fixed)
+        tool = Tool(self.robot, link)
+        return joints.index(tool.joint), tool
 
     def load(self, urdf_torque: Array) -> Array:
         """Return the size of the torque at each motor, (..., n)."""
-        return np.abs(urdf_torque @ self._to_motors)
+        return np.abs(urdf_torque @ self._to_motors if self._coupled else urdf_torque)
 
-    def friction_rows(self, motor_velocity: Array, load: float = 0.0) -> Array:
+    def friction_rows(self, motor_velocity: Array, load: Array | float = 0.0) -> Array:
         """Return Y (N, n, p) of friction alone, in steady sliding at `motor_velocity` (N, n)."""
         zero = np.zeros_like(motor_velocity)
         dahl = np.broadcast_to(np.sign(motor_velocity), (len(PRESLIDING), *zero.shape))
@@ -121,35 +182,10 @@ class Regressor:
         speed = np.full((1, len(self.robot.joints)), BREAKAWAY)
         return self._to_motors.T @ np.concatenate([self.friction_rows(speed, load) for load in (0, 1)])
 
-    def structure(self) -> Structure:
-        """Return the prior centred on the URDF, its families, and each joint's parameters."""
-        robot, count = self.robot, len(self.robot.joints)
-        scale, links = prior.torque_scale(robot), prior.link_std(robot)
-        links[self.tool] *= TOOL_DOUBT
-        drives = [term.spread * (np.ones(count) if term.dimensionless else scale) for term in self.terms]
-        std = np.concatenate([links.ravel(), prior.payload_std(robot), *drives])
-
-        mean = np.zeros(len(self.names))
-        for group, values in (
-            ("links", robot.parameters),
-            ("viscous", robot.damping),
-            ("coulomb", robot.friction),
-        ):
-            if group in self.slices:
-                mean[self.slices[group]] = values
-
-        kinds = np.where(prior.lacks_inertia(robot), "unknown link", "link").tolist()
-        kinds[self.tool] = "tool link"
-        families = [f"{kind} {power}" for kind in kinds for power in prior.POWERS] + ["payload"] * 10
-        families += [term.family or term.name for term in self.terms for _ in robot.joints]
-        return Structure(
-            mean, std, np.unique(families, return_inverse=True)[1], self.support(), NOISE_GUESS * scale
-        )
-
     def support(self) -> Array:
-        """Return, for each joint, the indices into [θ, τ] that can be non-zero, padded to one length."""
+        """Return, for each joint, the indices into [θ, τ] that it teaches, padded to one length."""
         reached = np.zeros((len(self.robot.joints), len(self.names)), bool)
-        reached[:, : self.slices["payload"].stop] = True
+        reached[:, self.slices["links"]] = True
         reached.flat[self._targets] = True
         columns = np.argsort(~reached, axis=1, kind="stable")[:, : reached.sum(axis=1).max()]
         return np.column_stack([columns, np.full(len(columns), len(self.names))])
@@ -157,7 +193,10 @@ class Regressor:
     def _drive_rows(self, state: DriveState) -> Array:
         length, count = state.position.shape
         rows = np.zeros((length, count * len(self.names)))
-        if self.terms:
-            columns = np.concatenate([term.column(state) for term in self.terms], axis=1)
-            rows[:, self._targets] = columns[:, self._sources] * self._factors
+        columns = self._columns(state)
+        rows[:, self._targets] = columns[:, self._sources] * self._factors if self._coupled else columns
         return rows.reshape(length, count, -1)
+
+    def _columns(self, state: DriveState) -> Array:
+        found = self._all_columns(state)
+        return found.swapaxes(0, 1).reshape(found.shape[1], found.shape[0] * found.shape[2])

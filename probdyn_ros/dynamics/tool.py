@@ -1,21 +1,37 @@
-"""Where an arm carries its payload."""
+"""Where an arm carries its payloads."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 import pinocchio as pin
+from numpy.typing import ArrayLike
 
 from probdyn_ros.base.arrays import Array
-from probdyn_ros.base.errors import unknown_name
+from probdyn_ros.base.errors import ProbdynError, unknown_name
+from probdyn_ros.dynamics import physical, prior
 from probdyn_ros.dynamics.robot import Robot
-from probdyn_ros.inference.gaussian import Gaussian
+
+BODY = pin.FrameType.BODY
+LOAD_RADIUS = 0.07  # m; the radius of gyration that a load of unknown shape may have
+
+
+class Load(NamedTuple):
+    """A belief about the ten parameters that are added to a tool's joint: (10,) and (10, 10)."""
+
+    mean: Array
+    covariance: Array
+
+
+NO_LOAD = Load(np.zeros(10), np.zeros((10, 10)))
 
 
 class Payload(NamedTuple):
-    """What has been added to the tool since the arm was first learned, so negative if a load has gone.
+    """What has been added to a tool since the arm was first learned, as a body that could exist.
 
-    `center` (3,) in m and `inertia` (3, 3) about it are in the frame of `link`; both are zero while the mass
-    cannot be told from zero. `parameters` (10,) is the same about the tool's joint.
+    The mass is negative if such a body has gone. `center` (3,) in m and `inertia` (3, 3) about it are in
+    the frame of `link`; both are zero while the mass cannot be told from zero. `parameters` (10,) is the
+    same about the tool's joint.
     """
 
     link: str
@@ -27,29 +43,101 @@ class Payload(NamedTuple):
 
 
 class Tool:
-    """The named link, or else the end of the longest chain, leaving out a gripper's fingers."""
+    """The named link, or else the end of the longest chain, leaving out a gripper's fingers.
+
+    `columns` are its joint's in the rigid-body regressor. `unknown` (10, 10) is a root of the covariance of
+    a load about which nothing is known.
+    """
 
     def __init__(self, robot: Robot, link: str = "") -> None:
-        bodies = {f.name: f for f in robot.model.frames if f.type == pin.FrameType.BODY and f.parentJoint > 0}
-        self.link = link or robot.links[_last_joint(robot)]
+        bodies = {f.name: f for f in robot.model.frames if f.type == BODY and f.parentJoint > 0}
+        self.link = link or robot.links[_hand(robot, _leaves(robot)[0])]
         if self.link not in bodies:
             raise unknown_name("moving link for the setting 'tool_link'", self.link, bodies)
         self.joint: int = bodies[self.link].parentJoint - 1
-        self._placement = pin.SE3(bodies[self.link].placement)
+        self.columns = slice(10 * self.joint, 10 * self.joint + 10)
+        self.frame: int = robot.model.getFrameId(self.link, BODY)
+        self.placement = pin.SE3(bodies[self.link].placement)
+        move = self.placement.homogeneous
+        bodies_moved = move @ physical.pseudo_inertia(np.eye(10)) @ move.T
+        self._to_joint = np.array([physical.link_parameters(body) for body in bodies_moved]).T
+        self.unknown = self._to_joint * prior.payload_std(robot)
 
-    def payload(self, belief: Gaussian) -> Payload:
-        """Describe a belief about the payload's ten parameters."""
-        mass, std = float(belief.mean[0]), float(belief.std[0])
-        if abs(mass) <= 2 * std:
-            return Payload(self.link, mass, std, np.zeros(3), np.zeros((3, 3)), belief.mean)
-        body = self._placement.actInv(pin.Inertia.FromDynamicParameters(np.sign(mass) * belief.mean))
-        return Payload(self.link, mass, std, body.lever.copy(), np.sign(mass) * body.inertia, belief.mean)
+    def payload(self, load: Load, in_doubt: bool = False, unchecked: float = 0.0) -> Payload:
+        """Describe a belief about a load. It may have changed by `unchecked` kg, or by any if `in_doubt`."""
+        mass, own = self.mass(load), math.sqrt(max(load.covariance[0, 0], 0))
+        std = math.hypot(own, self.unknown[0, 0] if in_doubt else unchecked)
+        if abs(mass) <= 2 * own:
+            return Payload(self.link, mass, std, np.zeros(3), np.zeros((3, 3)), mass * self._to_joint[:, 0])
+        sign = np.sign(mass)
+        possible = physical.link_parameters(physical.repaired(physical.pseudo_inertia(sign * load.mean)))
+        return Payload(self.link, mass, std, *self.body(sign * possible)[1:], sign * possible)
+
+    def body(self, parameters: Array) -> tuple[float, Array, Array]:
+        """Return a load's mass, centre (3,) and inertia (3, 3) about it, in the link's frame."""
+        own = np.linalg.solve(self._to_joint, parameters)
+        center = own[1:4] / own[0]
+        return float(own[0]), center, own[physical.TENSOR] - _point_inertia(own[0], center)
+
+    def parameters(self, mass: float, center: Array, inertia: Array) -> Array:
+        """The reverse of `body`."""
+        own = np.append([mass, *mass * center], np.zeros(6))
+        own[physical.TENSOR] = inertia + _point_inertia(mass, center)
+        return self._to_joint @ own
+
+    def mass(self, load: Load) -> float:
+        """Return a load's mass. It is negative only if that is clear."""
+        mass = float(load.mean[0])
+        return 0.0 if mass < 0 and mass**2 <= 4 * load.covariance[0, 0] else mass
+
+    def declared(self, mass: float, center: ArrayLike, inertia: ArrayLike | None) -> Load:
+        """Return the belief about a load given in the link's frame. Without an `inertia`, that is unsure."""
+        try:
+            mass, point = float(mass), np.array(center, dtype=float).reshape(3)
+            tensor = np.zeros((3, 3)) if inertia is None else np.array(inertia, dtype=float).reshape(3, 3)
+        except (TypeError, ValueError) as error:
+            raise ProbdynError(
+                "the payload is malformed: give a mass, a centre of three values, and a 3 × 3 inertia or none"
+            ) from error
+        if not (mass >= 0 and np.isfinite([mass, *point, *tensor.ravel()]).all()):
+            raise ProbdynError("the payload has a negative mass or a value that is not finite: check it")
+        moments, slack = np.linalg.eigvalsh(tensor), 1e-3 * np.abs(tensor).max()
+        if np.abs(tensor - tensor.T).max() > slack or 2 * moments[-1] > moments.sum() + slack:
+            raise ProbdynError(
+                "no body has the payload's inertia: give it about the centre of mass, in kg·m²"
+            )
+        shape = self._to_joint[:, 4:] * (mass * LOAD_RADIUS**2 if inertia is None else 0.0)
+        return Load(self.parameters(mass, point, (tensor + tensor.T) / 2 * (mass > 0)), shape @ shape.T)
 
 
-def _last_joint(robot: Robot) -> int:
+def branch_tools(robot: Robot, first: Tool) -> tuple[Tool, ...]:
+    """Return `first`, and then a tool for each other branch of the tree."""
+    chains, tools = [set(chain) for chain in robot.model.supports], [first]
+    driven = set(robot.bodies + 1)
+    for joint in (_hand(robot, leaf) for leaf in _leaves(robot)):
+        own = chains[joint + 1].difference(*(chains[tool.joint + 1] for tool in tools))
+        if own & driven and not any(tool.joint + 1 in chains[joint + 1] for tool in tools):
+            tools.append(Tool(robot, robot.links[joint]))
+    return tuple(tools)
+
+
+def _point_inertia(mass: float, center: Array) -> Array:
+    return mass * (center @ center * np.eye(3) - np.outer(center, center))
+
+
+def _leaves(robot: Robot) -> list[int]:
+    """Pinocchio's indices of the joints that end a branch, those of the longest chains first.
+
+    A parallel linkage has long chains of mimic joints, so the driven ones count first.
+    """
+    ends, chains = set(range(1, robot.model.njoints)) - set(robot.model.parents), robot.model.supports
+    driven = set(robot.bodies + 1)
+    return sorted(ends, key=lambda end: (-len(driven.intersection(chains[end])), -len(chains[end]), end))
+
+
+def _hand(robot: Robot, leaf: int) -> int:
     parents = list(robot.model.parents)
-    last = int(np.argmax([len(chain) for chain in robot.model.supports]))
-    hand = parents[last]
-    is_finger = len(robot.model.supports[last]) > 7 and robot.prismatic[last - 1]
+    hand = parents[leaf]
+    is_finger = len(robot.model.supports[leaf]) > 7 and robot.slides[leaf - 1]
     siblings = parents.count(hand) > 1 and len(robot.model.supports[hand]) > 3
-    return (hand if is_finger or siblings else last) - 1
+    return (hand if is_finger or siblings else leaf) - 1

@@ -1,50 +1,37 @@
-"""Reading a URDF or xacro, and checking the part of it that dynamics depends on."""
+"""Checking the part of a URDF that dynamics depends on."""
 
 import logging
 import math
 import xml.etree.ElementTree as ET
 from collections.abc import Collection
 from dataclasses import dataclass
-from pathlib import Path
-from xml.dom import minidom
+from typing import NamedTuple
 from xml.parsers.expat import ExpatError
 
 import numpy as np
+import pinocchio as pin
 
-from probdyn_ros.base.errors import ProbdynError, require
-from probdyn_ros.base.files import PathLike
-from probdyn_ros.base.limits import MAX_URDF_BYTES
+from probdyn_ros.base.arrays import Array
+from probdyn_ros.base.errors import ProbdynError
+from probdyn_ros.base.limits import MAX_LINKS
+from probdyn_ros.dynamics.urdf_file import check_extent, read_urdf, xml_text
+
+__all__ = ["INERTIA", "Description", "move_zero", "read_urdf", "xml_text"]
 
 MOVING = ("revolute", "continuous", "prismatic")
 INERTIA = ("ixx", "ixy", "ixz", "iyy", "iyz", "izz")
+ROUND_OFF = 1e-9  # kg or kg·m²; CAD programs write a zero with either sign
 XACRO_TAG = "xacro}"
 
 log = logging.getLogger(__name__)
 
 
-def read_urdf(path: PathLike) -> str:
-    """Return the XML of a URDF file, or of a xacro file once expanded. Comments are kept."""
-    try:
-        _check_size(Path(path).stat().st_size)
-        document = minidom.parse(str(path))
-    except OSError as error:
-        raise ProbdynError(f"cannot read the URDF {path}: {error.strerror}; check the path") from error
-    except (ExpatError, LookupError) as error:
-        raise ProbdynError(f"the URDF {path} is not valid XML: {error}; repair the file there") from error
-    has_macros = any(element.prefix == "xacro" for element in document.getElementsByTagName("*"))
-    if has_macros or Path(path).suffix == ".xacro":
-        xacro = require("xacro", "reading a xacro file")
-        try:
-            document = xacro.process_file(str(path))
-        except Exception as error:  # xacro lets through whatever a file's expressions raise
-            reason = " ".join(str(error).split())
-            raise ProbdynError(f"cannot expand {path}: {reason}; run xacro on it to see more") from error
-    return document.toxml()
+class Mimic(NamedTuple):
+    """A joint's position is `multiplier` times that of `leader`, plus `offset`."""
 
-
-def xml_text(urdf: str) -> str:
-    """Return a URDF's text without the byte-order mark and blank lines that an XML parser would refuse."""
-    return urdf.lstrip("\ufeff \t\r\n")
+    leader: str
+    multiplier: float
+    offset: float
 
 
 @dataclass(frozen=True)
@@ -55,7 +42,7 @@ class Joint:
     kind: str
     parent: str
     child: str
-    mimics: str | None
+    mimic: Mimic | None
     lower: float
     upper: float
     velocity: float
@@ -68,16 +55,18 @@ class Description:
     """The checked links and joints of a URDF."""
 
     def __init__(self, urdf: str) -> None:
-        _check_size(len(urdf))
         try:
+            check_extent(xml_text(urdf))
             self._root = ET.fromstring(xml_text(urdf))
-        except ET.ParseError as error:
+        except (ET.ParseError, ExpatError) as error:
             raise ProbdynError(f"the URDF is not valid XML: {error}; give the file's XML text") from error
         if self._root.tag != "robot":
             raise ProbdynError(f"the URDF starts with <{self._root.tag}>: a URDF starts with <robot>")
         if any(XACRO_TAG in element.tag for element in self._root.iter()):
             raise ProbdynError("the URDF still holds xacro macros: expand it, or give its path instead")
         self._links = _by_name(self._root, "link")
+        if len(self._links) > MAX_LINKS:
+            raise ProbdynError(f"the URDF is over the limit of {MAX_LINKS:,} links: remove unused parts")
         self._elements = _by_name(self._root, "joint")
         self.joints = {name: _read_joint(name, element) for name, element in self._elements.items()}
         self._joint_above = {joint.child: joint for joint in self.joints.values()}
@@ -91,7 +80,25 @@ class Description:
     @property
     def independent(self) -> list[str]:
         """The moving joints that mimic no other."""
-        return [name for name in self.moving if self.joints[name].mimics is None]
+        return [name for name in self.moving if self.joints[name].mimic is None]
+
+    def followers(self, joints: Collection[str]) -> dict[str, Mimic]:
+        """Return the mimic joints that are not among `joints`, each with its last leader."""
+        found = {}
+        for name in self.moving:
+            whole, passed = Mimic(name, 1.0, 0.0), set()
+            while whole.leader not in joints and (step := self.joints[whole.leader].mimic):
+                passed.add(whole.leader)
+                if step.leader in passed or step.leader not in self.joints:
+                    raise ProbdynError(
+                        f"joint {whole.leader!r} mimics {step.leader!r}, which is missing or follows it in "
+                        "turn: name a joint that moves by itself"
+                    )
+                offset = whole.offset + whole.multiplier * step.offset
+                whole = Mimic(step.leader, whole.multiplier * step.multiplier, offset)
+            if passed:
+                found[name] = whole
+        return found
 
     def carrier(self, link: str, joints: Collection[str]) -> str | None:
         """Return the nearest of `joints` that moves the link, if any does."""
@@ -102,8 +109,11 @@ class Description:
             link = joint.parent
         return None
 
-    def skeleton(self, joints: Collection[str]) -> str:
-        """Return a URDF of only geometry-free links and joints, in which all but `joints` are fixed."""
+    def skeleton(self, joints: Collection[str], offsets: dict[str, float]) -> str:
+        """Return a URDF of only geometry-free links and joints, in which all but `joints` are fixed.
+
+        The zero of a joint in `offsets` is moved to that position.
+        """
         robot = ET.Element("robot", name="robot")
         for name in sorted(self._links):
             link = ET.SubElement(robot, "link", name=name)
@@ -115,13 +125,16 @@ class Description:
             element = ET.SubElement(robot, "joint", name=name, type=kind)
             ET.SubElement(element, "parent", link=joint.parent)
             ET.SubElement(element, "child", link=joint.child)
-            element.append(_checked_origin(self._elements[name], f"joint {name!r}"))
-            if name in joints:
+            element.append(origin := _checked_origin(self._elements[name], f"joint {name!r}"))
+            if name in joints or offsets.get(name):
                 axis = _numbers(self._elements[name].find("axis"), "xyz", (1, 0, 0), f"joint {name!r}")
                 if not any(axis):
                     raise ProbdynError(f"joint {name!r} has the axis 0 0 0: give it a direction")
-                ET.SubElement(element, "axis", xyz=_text([item / math.hypot(*axis) for item in axis]))
+                direction = np.array(axis) / math.hypot(*axis)
+                ET.SubElement(element, "axis", xyz=_text(direction))
                 ET.SubElement(element, "limit", lower="0", upper="0", effort="1", velocity="1")
+                if offsets.get(name):
+                    move_zero(origin, offsets[name] * direction, joint.kind == "prismatic")
         return ET.tostring(robot, encoding="unicode")
 
     def _check_tree(self) -> None:
@@ -143,9 +156,14 @@ class Description:
             raise ProbdynError("the URDF's joints form a loop: a URDF must be a tree")
 
 
-def _check_size(size: int) -> None:
-    if size > MAX_URDF_BYTES:
-        raise ProbdynError(f"the URDF is over the limit of {MAX_URDF_BYTES / 1e6:g} MB: remove unused parts")
+def move_zero(origin: ET.Element, travel: Array, slides: bool) -> None:
+    """Change a joint's whole `origin`, so that its zero is where a `travel` (3,) along its axis led."""
+    place, angles = (np.array(origin.attrib[key].split(), dtype=float) for key in ("xyz", "rpy"))
+    rotation = pin.rpy.rpyToMatrix(angles)
+    if slides:
+        origin.set("xyz", _text(place + rotation @ travel))
+    else:
+        origin.set("rpy", _text(pin.rpy.matrixToRpy(rotation @ pin.exp3(travel))))
 
 
 def _by_name(root: ET.Element, tag: str) -> dict[str, ET.Element]:
@@ -197,9 +215,11 @@ def _read_joint(name: str, element: ET.Element) -> Joint:
         lower, upper = -math.inf, math.inf
     velocity, effort = (max(number("limit", key), 0.0) or math.inf for key in ("velocity", "effort"))
     drive = number("dynamics", "damping"), number("dynamics", "friction")
-    return Joint(
-        name, kind, parent, child, attribute("mimic", "joint"), lower, upper, velocity, effort, *drive
-    )
+    mimic = None
+    if (leader := attribute("mimic", "joint")) is not None:
+        (multiplier,) = _numbers(element.find("mimic"), "multiplier", (1.0,), f"joint {name!r}")
+        mimic = Mimic(leader, multiplier, number("mimic", "offset"))
+    return Joint(name, kind, parent, child, mimic, lower, upper, velocity, effort, *drive)
 
 
 def _checked_origin(element: ET.Element, owner: str) -> ET.Element:
@@ -213,6 +233,10 @@ def _checked_inertial(link: str, source: ET.Element) -> ET.Element:
     owner = f"link {link!r}"
     (mass,) = _numbers(source.find("mass"), "value", (0.0,), owner)
     values = [_numbers(source.find("inertia"), key, (0.0,), owner)[0] for key in INERTIA]
+    mass = 0.0 if -ROUND_OFF < mass < 0 else mass
+    values = [
+        0.0 if key[1] == key[2] and -ROUND_OFF < v < 0 else v for key, v in zip(INERTIA, values, strict=True)
+    ]
     tensor = np.array(values)[[[0, 1, 2], [1, 3, 4], [2, 4, 5]]]
     if mass < 0 or np.diagonal(tensor).min() < 0:
         what = "mass" if mass < 0 else "moment of inertia"

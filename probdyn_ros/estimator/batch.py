@@ -7,20 +7,18 @@ from dataclasses import replace
 import numpy as np
 
 from probdyn_ros.base.errors import ProbdynError
+from probdyn_ros.diagnosis.advice import Diagnosis
 from probdyn_ros.dynamics.regressor import Memory
 from probdyn_ros.dynamics.robot import Robot
 from probdyn_ros.dynamics.terms import DRIVE_TERMS, Term
-from probdyn_ros.estimator.diagnosis import Diagnosis
 from probdyn_ros.estimator.estimates import Estimates
-from probdyn_ros.estimator.kinematics import OFFLINE_PERIOD, Kinematics
 from probdyn_ros.estimator.model import Model
-from probdyn_ros.estimator.observations import Observation, Observer, diagnose, learn, seconds_of
 from probdyn_ros.inference.gaussian import Seed
+from probdyn_ros.learning.learner import Learner
 from probdyn_ros.settings.estimator import Settings
+from probdyn_ros.signals.kinematics import OFFLINE_PERIOD, Kinematics
 from probdyn_ros.signals.sample import Sample
-
-ROUNDS = 12
-ROWS_AT_ONCE = 64
+from probdyn_ros.signals.smoother import Frame
 
 
 def fit(
@@ -31,34 +29,46 @@ def fit(
     terms: Sequence[Term] = DRIVE_TERMS,
     counts: Counter[str] | None = None,
     hints: list[str] | None = None,
-    watch: Callable[[list[Observation]], None] | None = None,
+    watch: Callable[[Frame], None] | None = None,
 ) -> Model:
     """Return the posterior from recordings of one unchanged, untouched arm, each read once.
 
     Dropped samples are added to `counts` by cause, and likely mistakes in the settings to `hints`.
     `watch` is shown all that is learned.
     """
-    model = Model.from_urdf(robot, settings, terms)
-    evidence, diagnosis, seconds = model.evidence, Diagnosis(robot, model.settings), np.zeros(2)
+    return teach(Model.from_urdf(robot, settings, terms), streams, counts, hints, watch)
+
+
+def teach(
+    model: Model,
+    streams: Iterable[Iterable[Sample]],
+    counts: Counter[str] | None = None,
+    hints: list[str] | None = None,
+    watch: Callable[[Frame], None] | None = None,
+) -> Model:
+    """The same, from a model that has learned nothing of this arm yet."""
+    robot, regressor, settings, knowledge = model.robot, model.regressor, model.settings, model.knowledge
+    diagnosis = Diagnosis(robot, settings)
     for samples in streams:
-        kinematics = Kinematics(robot, model.settings, OFFLINE_PERIOD)
-        for observations in _observations(model, kinematics, samples):
-            diagnose(diagnosis, observations)
+        kinematics = Kinematics(robot, settings, OFFLINE_PERIOD)
+        learner = Learner(regressor, settings, knowledge)
+        for frame in kinematics.frames(samples):
+            diagnosis.watch(frame)
+            learner.push(frame)
             if watch:
-                watch(observations)
-            evidence = learn(evidence, observations)
-            seconds += seconds_of(observations, model.settings)
+                watch(frame)
         kinematics.guard.check_effort()
+        learner.flush()
+        knowledge = learner.knowledge
         if counts is not None:
             counts.update(kinematics.guard.dropped)
-    if not seconds[0]:
+    if not knowledge.seconds:
         raise ProbdynError("there is too little data to learn from: record at least a few seconds of motion")
+    diagnosis.flush()
     if hints is not None:
         hints += diagnosis.hints()
-    evidence, posterior = evidence.solve(ROUNDS)
-    return replace(
-        model, evidence=evidence, posterior=posterior, seconds=seconds[0], moving_seconds=seconds[1]
-    )
+    learned = Model.of(regressor, settings, knowledge)
+    return replace(learned, mistakes=diagnosis.hints(), provenance=model.provenance.taught())
 
 
 def predict(
@@ -74,33 +84,17 @@ def predict(
     Each of the `draws` keeps one θ from the belief for the whole motion, and adds fresh noise to each row.
     """
     kinematics, random = Kinematics(model.robot, model.settings, OFFLINE_PERIOD), np.random.default_rng(seed)
-    parameters = model.belief.draw(draws, random) if draws else None
+    errors = model.belief.draw(draws, random) - model.belief.mean if draws else None
+    evaluator = model.evaluator()
     memory: Memory = {}
     for frame in kinematics.frames(samples):
-        rows = model.regressor.rows(frame.position, frame.velocity, frame.acceleration, memory, frame.time)
-        urdf_torque = rows @ model.regressor.urdf_parameters
-        band = model.friction_band(frame.velocity, urdf_torque, frame.acceleration)
-        torque = model.widen(model.predict_rows(rows, band, frame.settled), rows)
-        drawn = None
-        if parameters is not None:
-            drawn = np.moveaxis(rows @ parameters.T, -1, 0)
-            drawn += random.standard_normal(drawn.shape) * np.sqrt(torque.noise_covariance.diagonal(0, 1, 2))
-        yield Estimates.of(frame, urdf_torque, torque, np.zeros(len(rows), bool), drawn)
+        expected, drawn = evaluator.effort(frame), None
+        if errors is not None:
+            motion = frame.position, frame.velocity, frame.acceleration
+            drawn = np.moveaxis(model.regressor.rows(*motion, memory, frame.time) @ errors.T, -1, 0)
+            noise = np.sqrt(expected.effort.noise_covariance.diagonal(0, 1, 2))
+            drawn += expected.effort.mean + noise * random.standard_normal(drawn.shape)
+        yield Estimates.of(frame, expected, draws=drawn)
+    kinematics.guard.check_stamps()
     if counts is not None:
         counts.update(kinematics.guard.dropped)
-
-
-def _observations(
-    model: Model, kinematics: Kinematics, samples: Iterable[Sample]
-) -> Iterator[list[Observation]]:
-    observer = Observer(model.settings)
-    memory: Memory = {}
-    held: list[Observation] = []
-    for frame in kinematics.frames(samples):
-        rows = model.regressor.rows(frame.position, frame.velocity, frame.acceleration, memory, frame.time)
-        held += [each for each in observer.observe(frame, rows, np.zeros(len(rows))) if each.teaches]
-        if len(held) >= ROWS_AT_ONCE:
-            yield held
-            held = []
-    if held:
-        yield held

@@ -7,6 +7,8 @@ import numpy as np
 
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.inference.gaussian import Prediction
+from probdyn_ros.model.evaluator import Expected
+from probdyn_ros.monitor.interaction import Interaction
 from probdyn_ros.signals.smoother import Frame
 
 
@@ -14,7 +16,8 @@ from probdyn_ros.signals.smoother import Frame
 class Estimates:
     """N consecutive samples. `stamp` (ns) and `contact` are (N,), `draws` is (count, N, n), the rest (N, n).
 
-    The motion is smoothed, and `effort` is the measured torque, NaN where there is none.
+    The motion is smoothed, and `effort` is the measured torque, NaN where there is none. An estimator's
+    blocks have the `interactions` as they were known at each sample's arrival.
     """
 
     stamp: Array
@@ -26,6 +29,7 @@ class Estimates:
     torque: Prediction
     contact: Array
     draws: Array | None = None
+    interactions: Sequence[Interaction] = ()
 
     @property
     def external(self) -> Array:
@@ -34,11 +38,17 @@ class Estimates:
 
     @classmethod
     def of(
-        cls, frame: Frame, urdf_torque: Array, torque: Prediction, contact: Array, draws: Array | None = None
+        cls,
+        frame: Frame,
+        expected: Expected,
+        interactions: Sequence[Interaction] = (),
+        draws: Array | None = None,
     ) -> "Estimates":
         """Describe a frame."""
         motion = frame.position, frame.velocity, frame.acceleration
-        return cls(frame.stamp, *motion, frame.effort, urdf_torque, torque, contact, draws)
+        contact = np.array([each.feeling.contact for each in interactions] or [False] * len(frame.stamp))
+        torques = frame.effort, expected.urdf_torque, expected.effort
+        return cls(frame.stamp, *motion, *torques, contact, draws, interactions)
 
     @classmethod
     def join(cls, blocks: Sequence["Estimates"]) -> "Estimates":
@@ -51,19 +61,6 @@ class Estimates:
         names = ("stamp", "position", "velocity", "acceleration", "effort", "urdf_torque", "contact")
         arrays = {name: np.concatenate([getattr(block, name) for block in blocks]) for name in names}
         draws = [block.draws for block in blocks if block.draws is not None]
-        return cls(torque=torque, draws=np.concatenate(draws, axis=1) if draws else None, **arrays)
-
-
-@dataclass(frozen=True)
-class Health:
-    """How the estimator is doing. The arrays have one value per joint, and cover about the last 10 s."""
-
-    rate: float  # Hz
-    accepted: int
-    rejected: dict[str, int]  # samples dropped, by cause
-    state: str  # warming up, learning, resting, contact or paused
-    coverage: Array  # the share of efforts inside the 95 % interval
-    interval_scale: Array  # by how much the intervals have been widened to restore it
-    error: Array  # RMS, in N·m
-    dead: tuple[str, ...]  # joints without a usable effort
-    hints: tuple[str, ...]  # likely mistakes in the settings
+        drawn = np.concatenate(draws, axis=1) if draws else None
+        interactions = [each for block in blocks for each in block.interactions]
+        return cls(torque=torque, draws=drawn, interactions=interactions, **arrays)

@@ -1,36 +1,47 @@
 """A sample goes in, a prediction comes out, and the belief follows the arm."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import Executor, Future
+from concurrent.futures import Executor
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from probdyn_ros.dynamics.regressor import Memory
+from probdyn_ros.base.arrays import Array
+from probdyn_ros.diagnosis.advice import Diagnosis
+from probdyn_ros.diagnosis.coverage import Coverage
+from probdyn_ros.diagnosis.excursions import Excursions
 from probdyn_ros.dynamics.robot import Robot
 from probdyn_ros.dynamics.terms import DRIVE_TERMS, Term
-from probdyn_ros.estimator import contact
-from probdyn_ros.estimator.coverage import Coverage
-from probdyn_ros.estimator.estimates import Estimates, Health
-from probdyn_ros.estimator.kinematics import Kinematics
-from probdyn_ros.estimator.learner import STEP, Learner, Report
+from probdyn_ros.estimator.estimates import Estimates
+from probdyn_ros.estimator.health import Health, driver_fault, state_name, wear
 from probdyn_ros.estimator.model import Model
-from probdyn_ros.estimator.observations import Observation, Observer
+from probdyn_ros.estimator.tutor import Tutor
+from probdyn_ros.model.evaluator import Evaluator
+from probdyn_ros.model.spread import NOISE
+from probdyn_ros.monitor.interaction import Interaction
+from probdyn_ros.monitor.monitor import Monitor
+from probdyn_ros.monitor.notices import Notice
 from probdyn_ros.settings.estimator import Settings
+from probdyn_ros.signals.kinematics import ONLINE_PERIOD, Kinematics
 from probdyn_ros.signals.sample import Sample
 from probdyn_ros.signals.smoother import Frame
+from probdyn_ros.signals.stream import Row
 
-DOUBT_AFTER = 0.04  # s of unbroken contact that widen the intervals
-GOING_ON = 1e-3  # the false-alarm rate just after such a contact, so that a light one does not flicker
-DOUBT_FOR = 3 * STEP  # s; by then the learner has seen the contact too
+STEP = 0.5  # s of stamps between the learner's steps
+RANGE_STEP = 0.2  # s between looks at whether the arm has left what was learned
 
 
 class Estimator:
     """Predicts each sample's effort from earlier samples only, and then learns from it.
 
     The learner takes a step every `STEP` seconds of stamps, on `executor` if one is given. Its result takes
-    effect exactly one step later, so the output is the same however fast either side runs.
+    effect exactly one step later, so the output is the same however fast either side runs. `source`
+    names the stream in the model's provenance.
     """
+
+    _block_seconds = ONLINE_PERIOD
 
     def __init__(
         self,
@@ -53,39 +64,40 @@ class Estimator:
 
     def _start(self, model: Model, executor: Executor | None) -> None:
         self.robot, self.settings = model.robot, model.settings
-        self.learning = True
+        self.learning, self.source = True, ""
         self._executor = executor
-        self._kinematics = Kinematics(model.robot, model.settings)
+        self._kinematics = Kinematics(model.robot, model.settings, self._block_seconds)
         self.guard = self._kinematics.guard
-        self._memory: Memory = {}
-        self._observer = Observer(model.settings, learn_rest=not model.knows_motion)
-        rate, count = model.settings.false_alarm_rate, len(model.robot.joints)
-        self._to_begin = contact.thresholds(rate, count)
-        self._to_go_on = contact.thresholds(max(rate, GOING_ON), count)
-        self._now = self._due = 0.0
-        self._adopt(model)
+        self._evaluator = Evaluator(model.regressor.copy(), model.settings, model.snapshot)
+        self._unsmoothed: deque[tuple[Model, Interaction]] = deque()
+        self._stamp = 0
+        self._smoothed = self._due = self._range_due = 0.0
+        self._adopt(replace(model, in_doubt=False) if model.in_doubt else model)
 
     def _adopt(self, model: Model) -> None:
-        self.model = model
-        self._report = Report(model)
-        self._learner = Learner(model)
-        self._coverage = Coverage(model.interval_scale)
-        self._observations: list[Observation] = []
-        self._running: Future[Report] | None = None
-        self._hinted = False
-        self._untouched, self._doubt_until = self._now, -np.inf
+        regressor, settings = model.regressor, model.settings
+        self.model, self._has_learned = model, False
+        self._monitor = Monitor(regressor, settings, model.knowledge, model.arm, model.loads)
+        self._tutor = Tutor(regressor, settings, model.knowledge, self._executor)
+        self._diagnosis = Diagnosis(self.robot, settings)
+        self._coverage, self._excursions = Coverage(len(self.robot.joints)), Excursions()
 
     def update(self, sample: Sample) -> Estimates | None:
         """Take a sample. Estimates come out in blocks, once the smoother has seen past their samples."""
-        return self._process(self._kinematics.push(sample))
+        blocks: list[Estimates] = []
+        for row in self.guard.push(sample):
+            blocks += self._take(row)
+        return Estimates.join(blocks) if blocks else None
 
     def flush(self) -> Estimates | None:
         """End the stream: return the estimates still held, and learn all that is waiting."""
-        estimates = self._process(self._kinematics.flush())
-        self._doubt_until = -np.inf
+        blocks = [block for row in self.guard.flush() for block in self._take(row)]
+        blocks += map(self._estimate, self._kinematics.finish())
         self._step(final=True)
         self._collect()
-        return estimates
+        self._diagnosis.flush()
+        self.model = self.with_mistakes(self._diagnosis.hints() if self._has_learned else ())
+        return Estimates.join(blocks) if blocks else None
 
     def run(self, samples: Iterable[Sample]) -> Iterator[Estimates]:
         """Yield the estimates for a whole stream."""
@@ -95,98 +107,122 @@ class Estimator:
         if estimates := self.flush():
             yield estimates
 
+    def interaction(self) -> Interaction:
+        """Return what acts on the arm, as of the newest sample."""
+        return Interaction(self._stamp, self._monitor.feeling)
+
+    def with_mistakes(self, hints: Sequence[str] | None = None) -> Model:
+        """Return the model, marked with the hints (by default the last found) if it learned under them."""
+        found = tuple(self._diagnosis.last_hints if hints is None else hints)
+        is_news = found and self._has_learned and found != self.model.mistakes
+        return replace(self.model, mistakes=found) if is_news else self.model
+
+    @property
+    def motion(self) -> tuple[Array, Array] | None:
+        """The arm's position and velocity (n,) without the smoother's lag, once they are known."""
+        tick = self._monitor.tick
+        return (tick.position, tick.velocity) if tick else None
+
     def reset(self) -> None:
         """Go back to the URDF."""
-        self._observer.learn_rest()
         self._adopt(Model.from_urdf(self.robot, self.settings, self.model.regressor.terms))
 
-    def payload_changed(self) -> None:
-        """Take the payload as unknown from now on, and learn it again."""
-        self._observer.learn_rest()
-        self._hinted = True
-        self._doubt_until = self._now + DOUBT_FOR
-        self._publish()
+    def restore(self, earlier: Model) -> None:
+        """Go back to an earlier model of this arm. The tools keep what they carry now."""
+        earlier.check_robot(self.robot)
+        self._adopt(replace(earlier.with_settings(self.settings), loads=self.model.loads))
+
+    def payload_changed(self, stamp: int | None = None) -> None:
+        """Weigh the load again. It changes at `stamp` in ns, by default the newest, or within 3 s after."""
+        self._notify(Notice(self._stamp if stamp is None else int(stamp)))
+
+    def set_payload(
+        self,
+        mass: float,
+        center: ArrayLike = (0.0, 0.0, 0.0),
+        inertia: ArrayLike | None = None,
+        stamp: int | None = None,
+        *,
+        link: str = "",
+    ) -> None:
+        """Take the load as known from `stamp` on. It is still checked against the torques.
+
+        `center` and the `inertia` (3, 3) about it are in the frame of `link`, by default `tool_link`.
+        """
+        index, tool = self.model.regressor.tool_at(link)
+        load = tool.declared(mass, center, inertia)
+        self._notify(Notice(self._stamp if stamp is None else int(stamp), index, load))
 
     def health(self, executor: Executor | None = None) -> Health:
         """Return the figures for diagnostics. Given an `executor`, hints are renewed there, for later."""
-        guard, coverage, diagnosis = self.guard, self._coverage, self._learner.diagnosis
+        guard, diagnosis, monitor = self.guard, self._diagnosis, self._monitor
         if executor:
             executor.submit(diagnosis.hints)
-        states = {
-            "paused": not self.learning,
-            "contact": self.model.in_doubt,
-            "warming up": not self.model.knows_motion,
-            "resting": not self._observer.moving,
-        }
+        fault = driver_fault(monitor, self.settings, self.robot.joints)
+        payload = monitor.notices.contradictions(monitor.scales.loads)
+        friction = self.model.knowledge.friction_ratio(self.model.regressor)
+        worn = () if fault else wear(friction, self.settings, self.robot.joints)
         return Health(
             rate=guard.rate,
             accepted=guard.accepted,
             rejected=dict(guard.dropped),
-            state=next((state for state, holds in states.items() if holds), "learning"),
-            coverage=coverage.covered,
-            interval_scale=coverage.scale,
-            error=coverage.error,
+            state=state_name(monitor, self.learning),
+            coverage=self._coverage.covered,
+            interval_scale=np.sqrt(self.model.arm.factors[NOISE]),
+            error=self._coverage.error,
             dead=tuple(joint for joint, dead in zip(self.robot.joints, guard.dead, strict=True) if dead),
-            hints=diagnosis.last_hints if executor else diagnosis.hints(),
+            hints=fault or (diagnosis.last_hints if executor else diagnosis.hints()),
+            friction=friction.mean,
+            warnings=payload + worn + self._excursions.lines("the arm", self._smoothed),
+            felt_force=monitor.felt_forces(),
         )
 
-    def _process(self, frames: list[Frame]) -> Estimates | None:
-        return Estimates.join([self._estimate(frame) for frame in frames]) if frames else None
+    def _take(self, row: Row) -> list[Estimates]:
+        # A row is predicted by the model as it was before that row, however late the smoother gives it.
+        before, monitor, self._stamp = self.model, self._monitor, row.stamp
+        felt = monitor.feeling
+        monitor.push(row, self._kinematics.trusts_velocity, self.learning)
+        self._unsmoothed.append((before, Interaction(row.stamp, monitor.feeling)))
+        if row.time >= self._due:
+            self._due = row.time + STEP
+            self._step()
+        if monitor.feeling is not felt:
+            self._publish()
+        frames = self._kinematics.take(row)
+        return [self._estimate(frame) for frame in frames] if frames else []
 
     def _estimate(self, frame: Frame) -> Estimates:
-        model, seconds = self.model, min(frame.time[-1] - self._now, STEP)
-        self._now = frame.time[-1]
-        rows = model.regressor.rows(
-            frame.position, frame.velocity, frame.acceleration, self._memory, frame.time
-        )
-        urdf_torque = rows @ model.regressor.urdf_parameters
-        band = model.friction_band(frame.velocity, urdf_torque, frame.acceleration)
-        torque = model.predict_rows(rows, band, frame.settled)
-        residual = frame.effort - torque.mean
-
-        touched = np.zeros(len(rows), bool)
-        if model.knows_motion or model.in_doubt or (model.seconds > 1 and not self._observer.moving):
-            excess = contact.beyond_band(residual, model.friction_part(rows), band)
-            limits = self._to_go_on if self._now < self._doubt_until else self._to_begin
-            touched = contact.flags(excess, torque, band, limits) & frame.settled
-        self._observations += self._observer.observe(frame, rows, touched)
-        if touched.any():
-            residual[touched] = np.nan
-        if not touched.all():
-            self._untouched = frame.time[~touched][-1]
-        self._coverage.add(residual, torque.std, seconds, self._observer.moving, self._report.may_correct)
-        estimates = Estimates.of(frame, urdf_torque, model.widen(torque, rows), touched)
-
-        if self._now - self._untouched > DOUBT_AFTER:
-            self._doubt_until = self._now + DOUBT_FOR
-            self._publish()
-        if self._now >= self._due:
-            self._step()
+        models, interactions = zip(*(self._unsmoothed.popleft() for _ in frame.time), strict=True)
+        self._evaluator.snapshot = models[0].snapshot
+        estimates = Estimates.of(frame, self._evaluator.effort(frame), interactions)
+        seconds, self._smoothed = min(frame.time[-1] - self._smoothed, STEP), frame.time[-1]
+        if not (models[0].in_doubt or estimates.contact.any()):
+            self._coverage.add(frame.effort - estimates.torque.mean, estimates.torque.std, seconds)
+        if frame.settled[-1] and self._smoothed >= self._range_due:
+            self._range_due = self._smoothed + RANGE_STEP
+            state = frame.position[-1:], frame.velocity[-1:]
+            self._excursions.watch(self.robot, self.model.experience, self._smoothed, *state)
+        self._diagnosis.watch(frame)
+        self._tutor.hold(frame)
         return estimates
 
     def _step(self, final: bool = False) -> None:
         self._collect()
-        self._due = self._now + STEP
-        work = self._observations, self._now, self._coverage.scale, self.learning, self._hinted, final
-        self._observations, self._hinted = [], False
-        if self._executor:
-            self._running = self._executor.submit(self._learner.step, *work)
-        else:
-            self._running = Future()
-            self._running.set_result(self._learner.step(*work))
+        self._tutor.teach(self._monitor.ledger.close(np.inf if final else self._smoothed), final)
 
     def _collect(self) -> None:
-        if self._running:
-            self._report, self._running = self._running.result(), None
-            if self._report.changed and not self._hinted:
-                self._coverage = Coverage(self._report.model.interval_scale)
-                self._untouched, self._doubt_until = self._now, -np.inf
-            self._publish()
+        if learned := self._tutor.collect():
+            self._has_learned = True
+            self._monitor.adopt(*learned)
+            provenance = self.model.provenance.taught(self.source)
+            self.model = replace(self.model, knowledge=learned[0], arm=learned[1], provenance=provenance)
+
+    def _notify(self, notice: Notice) -> None:
+        self._monitor.notify(notice)
+        self._publish()
 
     def _publish(self) -> None:
-        """Make `model` the learner's latest, in doubt if a contact has begun that it has not yet seen."""
-        latest = self._report.model
-        if latest.in_doubt or self._now >= self._doubt_until:
-            self.model = latest
-        elif not (self.model.in_doubt and self.model.posterior is latest.posterior):
-            self.model = replace(latest, in_doubt=True)
+        feeling, model = self._monitor.feeling, self.model
+        doubts = feeling.in_doubt, feeling.unchecked
+        if feeling.loads is not model.loads or doubts != (model.in_doubt, model.unchecked):
+            self.model = replace(model, loads=feeling.loads, in_doubt=doubts[0], unchecked=doubts[1])

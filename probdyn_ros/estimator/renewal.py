@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future
 
 import numpy as np
 
@@ -19,15 +19,14 @@ log = logging.getLogger(__name__)
 
 
 class Renewal:
-    """Calls `work` on a thread of its own, for the first model and then for each that differs enough.
+    """Calls `work` on `worker`, for the first model and then for each that differs enough.
 
     A model differs when its torque over the arm's whole range has moved by 1 % at some joint. Between two
     calls there is a pause, so that the work takes a small share of the time; a new payload cuts it short.
     """
 
-    def __init__(self, work: Callable[[Model], None]) -> None:
-        self._work = work
-        self._worker = ThreadPoolExecutor(1, "renewal")
+    def __init__(self, work: Callable[[Model], None], worker: Executor) -> None:
+        self._work, self._worker = work, worker
         self._running: Future[float] | None = None
         self._ended = self._took = 0.0
         self._seen: Model | None = None
@@ -52,10 +51,6 @@ class Renewal:
             self._torque, self._mass = self._rows @ model.belief.mean, model.payload.mass
             self._moved = False
             self._running = self._worker.submit(self._run, model)
-
-    def close(self) -> None:
-        """Wait for the work that is under way."""
-        self._worker.shutdown()
 
     def _compare(self, model: Model, torque: Array) -> None:
         self._urgent = abs(model.payload.mass - self._mass) > MOVED_PAYLOAD

@@ -9,6 +9,7 @@ from probdyn_ros.base.arrays import Array
 from probdyn_ros.base.errors import ProbdynError
 
 Seed = int | np.random.Generator | None
+Z_95 = 1.96  # stds either way that hold 95 % of a Gaussian
 
 
 def covariance_root(covariance: Array) -> Array:

@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.linalg.lapack import dtrtri
 
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.base.errors import ProbdynError
@@ -17,21 +18,9 @@ def condition(mean: Array, root: Array, information: Array, vector: Array) -> Ga
     diagonal = root.ndim == 1
     whitened = information * np.outer(root, root) if diagonal else root.T @ information @ root
     whitened[np.diag_indices_from(whitened)] += 1 + 1e-14 * np.diagonal(whitened)  # room for rounding
-    inverse = _invert_lower(np.linalg.cholesky(whitened)).T
+    inverse = dtrtri(np.linalg.cholesky(whitened).T, overwrite_c=True)[0]
     factor = root[:, None] * inverse if diagonal else root @ inverse
     return Gaussian(mean + factor @ (factor.T @ (vector - information @ mean)), factor @ factor.T)
-
-
-def _invert_lower(matrix: Array) -> Array:
-    """Invert a lower triangular matrix by blocks: NumPy has no such call, and SciPy is slow to import."""
-    half = len(matrix) // 2
-    if half < 16:
-        return np.linalg.inv(matrix)
-    inverse = np.zeros_like(matrix)
-    inverse[:half, :half] = top = _invert_lower(matrix[:half, :half])
-    inverse[half:, half:] = bottom = _invert_lower(matrix[half:, half:])
-    inverse[half:, :half] = -bottom @ matrix[half:, :half] @ top
-    return inverse
 
 
 class RecursiveRegression:

@@ -7,7 +7,7 @@ import re
 import signal
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 import rclpy
@@ -20,8 +20,9 @@ from std_msgs.msg import String
 from probdyn_ros.base.errors import ProbdynError
 from probdyn_ros.dynamics.urdf import read_urdf
 from probdyn_ros.nodes.loop import Loop
-from probdyn_ros.nodes.parameters import Changeable, Parameters
+from probdyn_ros.nodes.parameters import Parameters
 from probdyn_ros.settings.declaration import Declared
+from probdyn_ros.settings.description import DescriptionSettings
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 WARNING_PERIOD = 10.0
@@ -36,11 +37,11 @@ def best_effort(depth: int) -> QoSProfile:
 class BaseNode(Node):
     """A node whose parameters are the settings of `groups`. `run` calls `step` until `running` is false."""
 
-    def __init__(self, name: str, *groups: type[Declared], changeable: Changeable | None = None) -> None:
+    def __init__(self, name: str, *groups: type[Declared], changeable: Collection[str] = ()) -> None:
         super().__init__(name)
         self.running = True
         self.loop = Loop(self)
-        self.parameters = Parameters(self, groups, changeable or {})
+        self.parameters = Parameters(self, groups, changeable)
         self._warned: dict[str, float] = {}
         library = logging.getLogger("probdyn_ros")
         library.handlers = [_RosHandler(self.get_logger())]
@@ -61,13 +62,15 @@ class BaseNode(Node):
             self._warned[cause or text] = now
             self.get_logger().warning(text)
 
-    def wait_for_urdf(self, path: str, text: str) -> str:
-        """Return the URDF from `path`, else `text`, else the topic `robot_description`.
+    def wait_for_urdf(self, source: DescriptionSettings) -> str:
+        """Return the URDF from its path, else its text, else the topic `robot_description`.
 
         Call it before making other subscriptions and services, since it spins while it waits.
         """
-        if path or text:
-            return read_urdf(os.path.expanduser(path)) if path else text
+        if source.urdf:
+            return read_urdf(os.path.expanduser(source.urdf), source.xacro_arguments)
+        if source.robot_description:
+            return source.robot_description
         heard: list[String] = []
         subscription = self.create_subscription(String, "robot_description", heard.append, LATCHED)
         patience = time.monotonic() + 3

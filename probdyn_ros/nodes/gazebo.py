@@ -8,7 +8,7 @@ from pathlib import Path
 
 from probdyn_ros.base.errors import ProbdynError
 from probdyn_ros.nodes.common import run
-from probdyn_ros.nodes.simulator_base import SimulatorBase
+from probdyn_ros.nodes.simulator.base import SimulatorBase
 from probdyn_ros.settings.simulation import GazeboSettings, SimulationSettings
 from probdyn_ros.simulation.gazebo import GazeboArm
 

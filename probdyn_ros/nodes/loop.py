@@ -9,7 +9,7 @@ from rclpy.impl.implementation_singleton import rclpy_implementation as _rclpy
 from rclpy.node import Node
 from rclpy.subscription import Subscription
 
-BATCH_SECONDS = 0.008
+BATCH_SECONDS = 0.003
 
 
 def drain(subscription: Subscription) -> Iterator[tuple[Any, Any]]:
@@ -26,7 +26,7 @@ class Loop:
     """Runs a node's subscriptions, services, clients and timers, in that order and by order of creation.
 
     Callbacks are plain functions. A subscription in `batched` has no callback run: the node calls `take`
-    after each `wait`, and while it is busy it wakes the loop only every 8 ms. A service may return a
+    after each `wait`, and while it is busy it wakes the loop only every 3 ms. A service may return a
     `concurrent.futures.Future`, and is then answered when that is done.
     """
 

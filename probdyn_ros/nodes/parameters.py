@@ -1,6 +1,6 @@
 """ROS parameters from declared settings."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection
 from typing import Any, TypeVar
 
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
@@ -11,7 +11,6 @@ from probdyn_ros.base.errors import ProbdynError, unknown_name
 from probdyn_ros.settings.declaration import Declaration, Declared
 
 Group = TypeVar("Group", bound=Declared)
-Changeable = Mapping[str, Callable[[Any], None]]
 
 ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides")
 
@@ -19,13 +18,14 @@ ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides")
 class Parameters:
     """Declares the settings of `groups` on a node, and refuses a parameter that is none of them.
 
-    They are read-only, but for those in `changeable`, whose function gets each new checked value and may
-    raise `ProbdynError` to refuse it. `given` holds the values that the user set.
+    They are read-only, but for those in `changeable`. `given` holds the values that the user set. When some
+    change, `on_change` is called with them already in it, and may raise `ProbdynError` to refuse them.
     """
 
-    def __init__(self, node: Node, groups: tuple[type[Declared], ...], changeable: Changeable) -> None:
+    def __init__(self, node: Node, groups: tuple[type[Declared], ...], changeable: Collection[str]) -> None:
         self._declared = {item.name: item for group in groups for item in group.declarations()}
         self._changeable = changeable
+        self.on_change: Callable[[], None] = lambda: None
         self.given: dict[str, Any] = {}
         for name, parameter in node._parameter_overrides.items():
             if name in self._declared:
@@ -43,7 +43,7 @@ class Parameters:
         node.add_on_set_parameters_callback(self._change)
 
     def read(self, group: type[Group]) -> Group:
-        """Return one group's settings, as they were at the start."""
+        """Return one group's settings."""
         return group.from_mapping(self.given_for(group))
 
     def given_for(self, group: type[Declared]) -> dict[str, Any]:
@@ -51,11 +51,13 @@ class Parameters:
         return {item.name: self.given[item.name] for item in group.declarations() if item.name in self.given}
 
     def _change(self, parameters: list[Parameter]) -> SetParametersResult:
+        before = self.given
         try:
             ours = [parameter for parameter in parameters if parameter.name in self._changeable]
-            for name, value in [(p.name, _checked(self._declared[p.name], p)) for p in ours]:
-                self._changeable[name](value)
+            self.given = before | {each.name: _checked(self._declared[each.name], each) for each in ours}
+            self.on_change()
         except ProbdynError as error:
+            self.given = before
             return SetParametersResult(successful=False, reason=str(error))
         return SetParametersResult(successful=True)
 

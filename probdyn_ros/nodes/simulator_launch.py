@@ -17,6 +17,7 @@ Arguments = Mapping[str, tuple[str, str]]
 
 ARGUMENTS = {
     "urdf": (str(resource("urdf", "seven_joint.urdf")), "Path of the URDF or xacro."),
+    "xacro_arguments": ("", "For a xacro file, as in 'name:=ur ur_type:=ur5e'."),
     "config": (
         "",
         "A parameter file for all the nodes: a path, or the name of one in the package's config/.",
@@ -27,7 +28,8 @@ ARGUMENTS = {
     "inertia_error": ("", "The share by which the arm's inertias are off the URDF's, such as 0.3."),
     "load_mass": ("", "The load on the tool, in kg."),
 }
-PARAMETER_TYPES = {"urdf": str, "model": str, "inertia_error": float, "load_mass": float, "gui": bool}
+URDF = ("urdf", "xacro_arguments")
+PARAMETER_TYPES = {"inertia_error": float, "load_mass": float, "gui": bool}
 
 
 def simulation_launch(
@@ -45,7 +47,7 @@ def simulation_launch(
 
         def node(node_name: str, keys: tuple[str, ...], fixed: dict[str, bool], **keywords: Any) -> Node:
             values = {
-                key: ParameterValue(LaunchConfiguration(key), value_type=PARAMETER_TYPES[key])
+                key: ParameterValue(LaunchConfiguration(key), value_type=PARAMETER_TYPES.get(key, str))
                 for key in keys
                 if given.get(key)  # an empty argument does not override the parameter file
             }
@@ -57,13 +59,13 @@ def simulation_launch(
                 **keywords,
             )
 
-        arm = ("urdf", "inertia_error", "load_mass", "gui")
+        arm = (*URDF, "inertia_error", "load_mass", "gui")
         return [
             node(name, arm, {}, on_exit=Shutdown(), **program(given)),
-            node("probdyn", ("urdf", "model"), {"use_sim_time": True}, **packaged("estimator")),
+            node("probdyn", (*URDF, "model"), {"use_sim_time": True}, **packaged("estimator")),
             node(
                 "probdyn_controller",
-                ("urdf",),
+                URDF,
                 {"lock_step": True},
                 condition=IfCondition(given["controller"]),
                 **packaged("controller"),

@@ -1,10 +1,16 @@
 """Between `trajectory_msgs/JointTrajectory` and `Trajectory`."""
 
 from builtin_interfaces.msg import Duration
+from rclpy.node import Node
+from rclpy.publisher import Publisher
+from rclpy.qos import ReliabilityPolicy
+from rclpy.serialization import serialize_message
 from std_msgs.msg import Header
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from probdyn_ros.control.trajectory import Trajectory
+
+SAFE_BYTES = 200_000  # best-effort messages of 160 kB have always arrived, and most of 600 kB have not
 
 
 def read_trajectory(message: JointTrajectory) -> Trajectory:
@@ -34,3 +40,15 @@ def trajectory_message(trajectory: Trajectory, header: Header | None = None) -> 
             )
         )
     return JointTrajectory(header=header or Header(), joint_names=list(trajectory.joints), points=points)
+
+
+def publish_whole(node: Node, publisher: Publisher, message: JointTrajectory) -> None:
+    """Publish, with a warning if a best-effort subscriber may lose a message of this size."""
+    data, listeners = serialize_message(message), node.get_subscriptions_info_by_topic(publisher.topic_name)
+    publisher.publish(data)
+    lossy = any(each.qos_profile.reliability == ReliabilityPolicy.BEST_EFFORT for each in listeners)
+    if lossy and len(data) > SAFE_BYTES:
+        node.get_logger().warning(
+            f"a trajectory of {len(data) // 1000} kB may be lost without a word on {publisher.topic_name}, "
+            "whose subscriber is best-effort: send it as a FollowJointTrajectory goal, or in shorter parts"
+        )

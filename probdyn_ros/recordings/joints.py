@@ -7,6 +7,7 @@ from probdyn_ros.dynamics.robot import Robot
 from probdyn_ros.dynamics.urdf import Description
 from probdyn_ros.recordings.recording import Recording
 from probdyn_ros.settings.estimator import Settings
+from probdyn_ros.signals.dead_effort import NOTHING
 from probdyn_ros.signals.joints import choose_joints, first_samples
 
 log = logging.getLogger(__name__)
@@ -35,8 +36,9 @@ def check_joints(recording: Recording, robot: Robot, settings: Settings, efforts
 
     It reads only as far as it must, which for a sound recording is the first sample.
     """
-    for name in recording.without_effort if efforts else ():
-        if settings.urdf_name(name) in robot.joints:
+    lacking = recording.without_effort if efforts else ()
+    for name, joint in zip(lacking, settings.urdf_names(lacking, robot.joints), strict=True):
+        if joint in robot.joints:
             raise ProbdynError(
                 f"{recording.path} lacks the column '{name}.effort': learning needs each joint's effort, "
                 "so add it, or leave the joint out with the setting 'joints'"
@@ -44,9 +46,12 @@ def check_joints(recording: Recording, robot: Robot, settings: Settings, efforts
     seen: dict[str, str] = {}
     measured = not efforts
     for sample in recording.samples():
-        seen.update((name, settings.urdf_name(name)) for name in sample.names if name not in seen)
+        if not seen.keys() >= set(sample.names):
+            seen.update(zip(sample.names, settings.urdf_names(sample.names, robot.joints), strict=True))
         pairs = zip(sample.names, sample.effort, strict=False)
-        measured = measured or any(abs(effort) > 0 and seen[name] in robot.joints for name, effort in pairs)
+        measured = measured or any(
+            abs(effort) > NOTHING and seen[name] in robot.joints for name, effort in pairs
+        )
         if measured and set(seen.values()).issuperset(robot.joints):
             return
     if missing := [joint for joint in robot.joints if joint not in seen.values()]:
@@ -55,6 +60,7 @@ def check_joints(recording: Recording, robot: Robot, settings: Settings, efforts
             "rename them with the setting 'joint_map' in --config, such as ['recorded_*=urdf_*']"
         )
     raise ProbdynError(
-        f"every effort in {recording.path} is zero, NaN or missing, so there is nothing to learn from: "
-        "make the driver report torque or current, or give the topic that carries it with --effort-topic"
+        f"every effort in {recording.path} is zero or all but zero, NaN or missing, so there is nothing to "
+        "learn from: make the driver report torque or current, or give the topic that carries it with "
+        "--effort-topic"
     )

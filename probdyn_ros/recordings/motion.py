@@ -2,10 +2,10 @@
 
 from probdyn_ros.base.files import PathLike
 from probdyn_ros.dynamics.robot import Robot
-from probdyn_ros.estimator.kinematics import smoothed_motion
 from probdyn_ros.recordings.joints import check_joints
 from probdyn_ros.recordings.reading import open_recording
 from probdyn_ros.settings.estimator import Settings
+from probdyn_ros.signals.kinematics import smoothed_motion
 from probdyn_ros.signals.sample import Motion
 
 

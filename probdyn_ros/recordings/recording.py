@@ -10,6 +10,7 @@ from probdyn_ros.signals.pairing import EffortPairing
 from probdyn_ros.signals.sample import Sample
 
 Progress = Callable[[float], None]
+OTHER_CLOCK = 10.0  # s
 
 log = logging.getLogger(__name__)
 
@@ -30,10 +31,17 @@ class Recording(ABC):
         if self.effort_topic is None:
             yield from (sample for _, sample in self.messages(progress))
             return
-        pairing = EffortPairing()
+        pairing, states = EffortPairing(), 0
         for topic, sample in self.messages(progress):
+            states += topic == self.topic
             yield from pairing.push_state(sample) if topic == self.topic else pairing.push_effort(sample)
         yield from pairing.flush()
+        if pairing.unpaired == states and pairing.clock_gap > OTHER_CLOCK:
+            raise ProbdynError(
+                f"{self.path}: {self.topic} and {self.effort_topic} are stamped by different clocks, "
+                f"{pairing.clock_gap:.0f} s apart, as with simulated and wall time: "
+                "record with one use_sim_time"
+            )
 
     @abstractmethod
     def messages(self, progress: Progress | None = None) -> Iterator[tuple[str, Sample]]:

@@ -9,10 +9,13 @@ from probdyn_ros.signals.sample import Sample
 
 
 class RowParser:
-    """Takes one topic's sample from each row. `columns` lists the cells that hold its values."""
+    """Takes one topic's sample from each row. `columns` lists the cells that hold its values.
 
-    def __init__(self, sheet: Sheet, topic: str, layout: TopicColumns, time: int) -> None:
-        self.topic = topic
+    The column `time` counts in 10 ** `exponent` seconds.
+    """
+
+    def __init__(self, sheet: Sheet, topic: str, layout: TopicColumns, time: int, exponent: int) -> None:
+        self.topic, self._exponent = topic, exponent
         self._sheet, self._layout, self._time = sheet, layout, time
         self._names = tuple(layout.joints)
         self._sources: list[int | None] = []
@@ -24,10 +27,6 @@ class RowParser:
             self._fields.append(slice(start, len(self._sources)))
         self.columns = [column for column in self._sources if column is not None]
 
-    def blank(self, stamp: int) -> Sample:
-        """Return the sample that stands for a row that cannot be read."""
-        return Sample(stamp, self._names, [math.nan] * len(self._names))
-
     def parse(self, cells: Sequence[str], faults: list[str]) -> Sample | None:
         """Return the sample, or None if the row belongs to another topic.
 
@@ -36,7 +35,7 @@ class RowParser:
         sent = self._joints_sent(cells)
         if not sent:
             return None
-        time = self._nanoseconds(cells, self._time, faults)
+        time = self._nanoseconds(cells, self._time, faults, self._exponent)
         values = self._values(cells, faults)
         names, fields = self._names, [values[field] for field in self._fields]
         if len(sent) < len(names):
@@ -48,19 +47,19 @@ class RowParser:
             return Sample(time, names, position, velocity, effort, acceleration)
         stamp = self._nanoseconds(cells, seconds, faults)
         if nanoseconds is not None:
-            stamp += self._nanoseconds(cells, nanoseconds, faults) // 10**9
+            stamp += self._nanoseconds(cells, nanoseconds, faults, -9)
         return Sample(stamp, names, position, velocity, effort, acceleration, arrival=time)
 
     def _joints_sent(self, cells: Sequence[str]) -> Sequence[int]:
         """PlotJuggler leaves empty whatever was not in the message, such as another publisher's joints."""
-        if not self.topic:
+        if not self._layout.is_sparse:
             return range(len(self._names))
         joints = enumerate(self._layout.joints.values())
         return [joint for joint, columns in joints if any(cells[c].strip() for c in columns.values())]
 
-    def _nanoseconds(self, cells: Sequence[str], column: int, faults: list[str]) -> int:
+    def _nanoseconds(self, cells: Sequence[str], column: int, faults: list[str], exponent: int = 0) -> int:
         try:
-            return self._sheet.nanoseconds(cells[column])
+            return self._sheet.nanoseconds(cells[column], exponent)
         except ValueError:
             faults.append(f"{self._locate(cells, column)}: write times as plain numbers of seconds")
             raise

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 
 import numpy as np
 
@@ -21,6 +22,8 @@ from probdyn_ros.settings.estimator import Settings
 from probdyn_ros.signals.sample import Sample
 
 MAX_DRAWS = 1000
+WRENCH = [f"wrench.{part}.{axis}" for part in ("force", "torque") for axis in "xyz"]
+INTERACTION = ["contact", *WRENCH, "payload.mass"]
 
 
 def replay_recording(
@@ -28,10 +31,11 @@ def replay_recording(
 ) -> Summary:
     """Feed a recording to an estimator as the node would. Afterwards `estimator.model` has learned it.
 
-    `out` gets `time`, each joint's `mean`, `std` and `external`, and `contact`. Like them, the summary
-    judges each sample by a prediction made before it was learned.
+    `out` gets `time`, each joint's `mean`, `std` and `external`, then `contact`, the wrench and the
+    payload's mass. Like them, the summary judges each sample by a prediction made before it was learned.
     """
     check_joints(recording, estimator.robot, estimator.settings, efforts=True)
+    estimator.source = recording.path.name
     summary, dropped_before = Summary(estimator.robot.joints), estimator.guard.dropped.copy()
     with _estimates_writer(out, summary.joints, external=True) as write:
         for estimates in estimator.run(recording.samples(progress)):
@@ -52,20 +56,25 @@ def fit_recordings(
     progress: Progress | None = None,
 ) -> tuple[Model, Summary]:
     """Return the batch posterior, and how it explains a few hundred samples spread over the recordings."""
-    settings = settings or Settings()
+    return teach_recordings(recordings, Model.from_urdf(robot, settings), progress)
+
+
+def teach_recordings(
+    recordings: Sequence[Recording], start: Model, progress: Progress | None = None
+) -> tuple[Model, Summary]:
+    """The same from any prior, such as `Model.for_sister`."""
     for recording in recordings:
-        check_joints(recording, robot, settings, efforts=True)
+        check_joints(recording, start.robot, start.settings, efforts=True)
 
     def stream(index: int) -> Iterator[Sample]:
         if not progress:
             return recordings[index].samples()
         return recordings[index].samples(lambda fraction: progress((index + fraction) / len(recordings)))
 
-    summary, check = Summary(robot.joints), SpotCheck()
+    summary, check = Summary(start.robot.joints), SpotCheck(start.regressor)
+    start = replace(start, provenance=start.provenance.taught(*(each.path.name for each in recordings)))
     streams = map(stream, range(len(recordings)))
-    model = batch.fit(
-        streams, robot, settings, counts=summary.dropped, hints=summary.hints, watch=check.watch
-    )
+    model = batch.teach(start, streams, summary.dropped, summary.hints, check.watch)
     check.judge(model, summary)
     return model, summary
 
@@ -108,7 +117,7 @@ def _estimates_writer(
         yield lambda estimates: None
         return
     fields = ["mean", "std", *(f"draw{number + 1}" for number in range(draws)), *["external"] * external]
-    names = ["time", *(f"{joint}.{field}" for field in fields for joint in joints), *["contact"] * external]
+    names = ["time", *(f"{joint}.{field}" for field in fields for joint in joints), *INTERACTION * external]
     with table_writer(path, names) as write_rows:
 
         def write(estimates: Estimates) -> None:
@@ -116,7 +125,8 @@ def _estimates_writer(
             if estimates.draws is not None:
                 columns += list(estimates.draws)
             if external:
-                columns += [estimates.external, estimates.contact]
+                felt = np.array([(*each.wrench, each.mass) for each in estimates.interactions])
+                columns += [estimates.external, estimates.contact, felt]
             write_rows(list(map(seconds_text, estimates.stamp.tolist())), np.column_stack(columns))
 
         yield write

@@ -9,13 +9,14 @@ import re
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
 from probdyn_ros.base.errors import ProbdynError
 from probdyn_ros.recordings.recording import Progress
 
-DELIMITERS = ",;\t|"
+DELIMITERS = ",;\t| "
 HEAD_LINES = 200
 LONGEST_LINE = 1_000_000
 MISSING = frozenset({"", "na", "n/a", "#n/a", "null", "none"})
@@ -78,15 +79,27 @@ class Sheet:
         """Return a cell's value, NaN if it is marked as missing. Raise ValueError for other text."""
         return math.nan if cell.strip().lower() in MISSING else float(self._plain(cell))
 
-    def nanoseconds(self, cell: str) -> int:
-        """Return a time in seconds as nanoseconds, without the rounding of a float, or raise ValueError."""
+    @cached_property
+    def first_rows(self) -> list[list[str]]:
+        """The cells of the first rows under the header."""
+        return [self._cells(line) for line in self._head[self._header_end :] if line.strip()]
+
+    def number_or_nan(self, cells: Sequence[str], column: int) -> float:
+        """Return the value in a row's column, or NaN if it has none."""
+        try:
+            return self.number(cells[column])
+        except (ValueError, IndexError):
+            return math.nan
+
+    def nanoseconds(self, cell: str, exponent: int = 0) -> int:
+        """Return a time in 10 ** `exponent` s as ns, without the rounding of a float, or raise ValueError."""
         text = self._plain(cell)
-        seconds = float(text)
+        seconds = float(text) * 10.0**exponent
         if abs(seconds) < EXACT_SECONDS:
             return round(seconds * 1e9)
         if not abs(seconds) < LATEST_SECONDS:
             raise ValueError(cell)
-        return round(Decimal(text).scaleb(9))
+        return round(Decimal(text).scaleb(9 + exponent))
 
     def _plain(self, cell: str) -> str:
         # Swapped, so that the point in 1.234,5 makes it unreadable instead of something else.
@@ -94,6 +107,8 @@ class Sheet:
         return swapped.replace("−", "-")
 
     def _cells(self, line: str) -> list[str]:
+        if '"' not in line and self._delimiter == " ":
+            return line.split()
         if '"' in line:
             try:
                 return next(csv.reader([line], delimiter=self._delimiter, skipinitialspace=True))

@@ -1,17 +1,16 @@
 """How well a run explained the efforts, joint by joint."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from probdyn_ros.base.arrays import Array
+from probdyn_ros.dynamics.regressor import Memory, Regressor
 from probdyn_ros.estimator.estimates import Estimates
 from probdyn_ros.estimator.model import Model
-from probdyn_ros.estimator.observations import Observation
-from probdyn_ros.inference.gaussian import Prediction
-
-Z_95 = 1.96
+from probdyn_ros.inference.gaussian import Z_95, Prediction
+from probdyn_ros.signals.smoother import Frame
 
 
 class Summary:
@@ -87,27 +86,29 @@ class Summary:
 class SpotCheck:
     """Keeps a bounded, evenly spread choice of raw samples, to judge a fit without a second reading."""
 
-    MOST = 512
+    MOST, ROWS = 64, 32  # frames, and rows of each
 
-    def __init__(self) -> None:
-        self._kept: list[tuple[Array, Array, Array]] = []
+    def __init__(self, regressor: Regressor) -> None:
+        self._regressor = regressor
+        self._memory: Memory = {}
+        self._kept: list[tuple[Frame, Memory]] = []
         self._seen, self._stride = 0, 1
 
-    def watch(self, observations: Iterable[Observation]) -> None:
-        """Consider the samples behind rows that are being learned."""
-        for observation in observations:
-            if self._seen % self._stride == 0:
-                motion = observation.velocity.copy(), observation.acceleration.copy()
-                self._kept.append((observation.unfiltered, *motion))
-            self._seen += 1
-            if len(self._kept) == self.MOST:
-                self._kept, self._stride = self._kept[::2], 2 * self._stride
+    def watch(self, frame: Frame) -> None:
+        """Consider a frame that is being learned."""
+        frame = frame.part(slice(None, None, -(-len(frame.time) // self.ROWS)))
+        if self._seen % self._stride == 0:
+            self._kept.append((Frame(*map(np.array, frame)), dict(self._memory)))
+        self._regressor.follow(frame.position, frame.velocity @ self._regressor.transmission.T, self._memory)
+        self._seen += 1
+        if len(self._kept) == self.MOST:
+            self._kept, self._stride = self._kept[::2], 2 * self._stride
 
     def judge(self, model: Model, summary: Summary) -> None:
         """Add the kept samples to `summary`, as `model` predicts them."""
-        for start in range(0, len(self._kept), 32):
-            table, velocity, acceleration = map(np.array, zip(*self._kept[start : start + 32], strict=True))
-            rows, effort = table[..., :-1], table[..., -1]
-            urdf_torque = rows @ model.regressor.urdf_parameters
-            torque = model.predict_rows(rows, model.friction_band(velocity, urdf_torque, acceleration))
-            summary.compare(effort, torque, urdf_torque)
+        for frame, memory in self._kept:
+            torque, urdf_torque = model.evaluator(memory).effort(frame)
+            # A lagging sensor's first answers are to motion before the frame.
+            rows = frame.settled & (frame.time >= frame.time[0] + 3 * sum(model.arm.lag))
+            chosen = Prediction(*(values[rows] for values in vars(torque).values()))
+            summary.compare(frame.effort[rows], chosen, urdf_torque[rows])

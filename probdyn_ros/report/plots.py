@@ -1,52 +1,22 @@
-"""The report's pictures, as SVG in data URLs. They hold no names from a user's files: captions do."""
+"""The report's pictures."""
 
-import base64
-import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
-from probdyn_ros.recordings.summary import Z_95
+from probdyn_ros.inference.gaussian import Z_95
+from probdyn_ros.report.drawing import SMALL, WIDE, Canvas
+from probdyn_ros.report.rendering import COLOURS
 from probdyn_ros.report.review import PROMISED, Review
 
-COLOURS = {
-    "measured": "#2b3440",
-    "model": "#1673d1",
-    "band": "#b9d8f7",
-    "urdf": "#e08a1e",
-    "contact": "#f6c4c0",
-}
-STYLE = {
-    "font.size": 9,
-    "font.sans-serif": ["Helvetica", "Arial", "Liberation Sans", "DejaVu Sans"],
-    "svg.fonttype": "none",
-    "svg.hashsalt": "probdyn",
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.edgecolor": "#aab2bd",
-    "axes.grid": True,
-    "axes.axisbelow": True,
-    "axes.xmargin": 0,
-    "axes.formatter.useoffset": False,
-    "grid.color": "#eceff3",
-    "lines.linewidth": 1.0,
-    **dict.fromkeys(["axes.labelcolor", "xtick.color", "ytick.color"], "#5a6573"),
-}
-WIDE, SMALL = (5.8, 1.75), (2.85, 2.0)  # inches
-MARGINS = (0.62, 0.42, 0.12, 0.08)  # left, bottom, right and top, in inches
 
-
-class Plots:
+class Plots(Canvas):
     """Each method draws one picture, of one joint where it takes an index."""
 
     def __init__(self, review: Review) -> None:
         self._review, self._trace = review, review.trace
-        self._url = ""
 
     def torque(self, joint: int) -> str:
         """Measured and predicted effort over time."""
@@ -57,7 +27,7 @@ class Plots:
             axes.plot(trace.time, trace.urdf_torque[:, joint], color=COLOURS["urdf"], linewidth=0.8)
             axes.plot(trace.time, trace.effort[:, joint], color=COLOURS["measured"], linewidth=0.6)
             axes.plot(trace.time, mean, color=COLOURS["model"])
-        return self._url
+        return self.url
 
     def error(self, joint: int) -> str:
         """What the model and the URDF leave unexplained, and what the model expects to."""
@@ -67,18 +37,18 @@ class Plots:
             axes.fill_between(trace.time, -half, half, color=COLOURS["band"], linewidth=0)
             axes.plot(trace.time, effort - trace.urdf_torque[:, joint], color=COLOURS["urdf"], linewidth=0.6)
             axes.plot(trace.time, effort - trace.mean[:, joint], color=COLOURS["model"], linewidth=0.6)
-        return self._url
+        return self.url
 
     def coverage(self, joint: int) -> str:
         """The share of efforts that intervals of each size hold, against the share that they promise."""
-        with self._axes(SMALL, "promised (%)", "held (%)") as axes:
+        with self.axes(SMALL, "promised (%)", "held (%)") as axes:
             axes.plot([0, 100], [0, 100], color=COLOURS["measured"], linestyle=":")
             held = self._review.judged.held[:, joint]
             axes.plot(
                 [0, *100 * PROMISED], [0, *100 * held], color=COLOURS["model"], marker="o", markersize=2.5
             )
             axes.set(xlim=(0, 102), ylim=(0, 102))
-        return self._url
+        return self.url
 
     def friction(self, joint: int) -> str:
         """Steady sliding friction, over the speeds that the recording reaches."""
@@ -87,13 +57,13 @@ class Plots:
         friction = model.friction(np.outer(speed, np.eye(len(robot.joints))[joint]))
         mean, half = friction.mean[:, joint], Z_95 * friction.std[:, joint]
         per_second = "m/s" if robot.prismatic[joint] else "rad/s"
-        with self._axes(SMALL, f"velocity ({per_second})", f"friction ({self._unit(joint)})") as axes:
+        with self.axes(SMALL, f"velocity ({per_second})", f"friction ({self._unit(joint)})") as axes:
             axes.fill_between(speed, mean - half, mean + half, color=COLOURS["band"], linewidth=0)
             axes.plot(
                 speed, robot.friction[joint] * np.sign(speed) + robot.damping[joint] * speed, COLOURS["urdf"]
             )
             axes.plot(speed, mean, color=COLOURS["model"], linewidth=1.3)
-        return self._url
+        return self.url
 
     def payload(self) -> str:
         """The payload's mass as the running estimator sees it."""
@@ -105,31 +75,17 @@ class Plots:
             axes.plot(trace.time, trace.mass, color=COLOURS["model"], linewidth=1.3)
             margin = max(0.25 * np.ptp(trace.mass), 2 * np.median(half), 0.25)
             axes.set_ylim(trace.mass.min() - margin, trace.mass.max() + margin)
-        return self._url
+        return self.url
 
     def _unit(self, joint: int) -> str:
         return "N" if self._review.model.robot.prismatic[joint] else "N·m"
 
     @contextmanager
     def _over_time(self, label: str, size: tuple[float, float] = WIDE) -> Iterator[Axes]:
-        with self._axes(size, "time (s)", label) as axes:
+        with self.axes(size, "time (s)", label) as axes:
             thinnest = self._review.seconds / 400
             spans = [(start, max(end - start, thinnest)) for start, end in self._review.contacts]
             whole_height = axes.get_xaxis_transform()
             axes.broken_barh(spans, (0, 1), transform=whole_height, color=COLOURS["contact"], linewidth=0)
             yield axes
             axes.set_xlim(0, max(self._review.seconds, 1e-3))
-
-    @contextmanager
-    def _axes(self, size: tuple[float, float], across: str, up: str) -> Iterator[Axes]:
-        with matplotlib.style.context(["default", STYLE]):
-            figure = Figure(figsize=size)
-            left, bottom, right, top = np.array(MARGINS) / (size * 2)
-            axes = figure.add_axes(
-                (left, bottom, 1 - left - right, 1 - bottom - top), xlabel=across, ylabel=up
-            )
-            axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-            yield axes
-            file = io.BytesIO()
-            figure.savefig(file, format="svg", metadata={"Date": None, "Creator": None})
-        self._url = "data:image/svg+xml;base64," + base64.b64encode(file.getvalue()).decode()

@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from probdyn_ros.analysis.change.comparison import compare
 from probdyn_ros.base.arrays import Array
+from probdyn_ros.diagnosis.mistakes import MOVING
 from probdyn_ros.estimator import batch
 from probdyn_ros.estimator.estimates import Estimates
 from probdyn_ros.estimator.estimator import Estimator
-from probdyn_ros.estimator.mistakes import MOVING
 from probdyn_ros.estimator.model import Model
-from probdyn_ros.inference.gaussian import Prediction
+from probdyn_ros.inference.gaussian import Z_95, Prediction
 from probdyn_ros.recordings.summary import Summary
 from probdyn_ros.signals.faults import told_once
 from probdyn_ros.signals.sample import Sample
@@ -24,7 +25,7 @@ ONE_CONTACT = 0.3  # s; flags closer together belong to one contact
 LONGEST_STEP = 1.0  # s; the time axis closes up longer gaps
 MOSTLY_TOUCHED = 0.25  # of the rows; more contact than this may be the model's own error
 LEAST_LOAD = 0.05  # kg
-SIGMAS = np.array([0.25, 0.5, 0.75, 1.0, 1.3, 1.6, 1.96, 2.5, 3.0])
+SIGMAS = np.array([0.25, 0.5, 0.75, 1.0, 1.3, 1.6, Z_95, 2.5, 3.0])
 PROMISED = np.array([math.erf(z / math.sqrt(2)) for z in SIGMAS])
 
 
@@ -61,9 +62,10 @@ class Tally(Summary):
 
 class Review:
     """The torque is predicted by `model` as it is. An estimator that goes on learning from it runs alongside,
-    only to follow the payload and the contacts.
+    only to follow the payload and the contacts, and to find the `changes` of friction or zeros.
 
     `contacts` holds [start, end] in s. `load_change` is the largest change of payload that was seen, in kg.
+    `extent` (2, 2, n) holds the least and the greatest position, and then the same for the velocity.
     """
 
     def __init__(self, model: Model, samples: Iterable[Sample]) -> None:
@@ -72,6 +74,7 @@ class Review:
         self.seconds = self.load_change = 0.0
         self.moving_seconds = np.zeros(len(self.joints))
         self.top_speed = np.zeros(len(self.joints))
+        self.extent = np.array([[np.inf], [-np.inf]]) * np.ones((2, 2, len(self.joints)))
         self.contacts: list[list[float]] = []
         self.stride = 1
         self._drawn: list[tuple[Array, ...]] = []
@@ -85,6 +88,8 @@ class Review:
                 self._add(block, *map(np.array, zip(*islice(followed, len(block.stamp)), strict=True)))
         estimator.guard.check_effort()
         self.health = estimator.health()
+        learned_more = model.knows_motion and estimator.model.moving_seconds > model.moving_seconds
+        self.changes = list(compare(model, estimator.model).findings(payload=False)) if learned_more else []
         self.dropped, self.handled = estimator.guard.dropped, estimator.guard.handled
         self.trace = Trace(*map(np.array, zip(*self._drawn, strict=True)))
 
@@ -100,10 +105,10 @@ class Review:
 
     def _follow(self, estimator: Estimator, samples: Iterable[Sample]) -> Iterator[tuple[bool, float, float]]:
         """Yield, for each row, the contact flag and the payload's mass and std."""
-        index, known = self.model.regressor.slices["payload"].start, self.model.payload.mass
+        known = self.model.payload.mass
         for estimates in estimator.run(samples):
-            belief = estimator.model.belief
-            mass, std = float(belief.mean[index]), math.sqrt(belief.covariance[index, index])
+            payload = estimates.interactions[-1].payload
+            mass, std = payload.mass, payload.mass_std
             if abs(mass - known) > max(3 * std, LEAST_LOAD, abs(self.load_change)):
                 self.load_change = mass - known
             yield from ((contact, mass, std) for contact in estimates.contact.tolist())
@@ -117,6 +122,9 @@ class Review:
         self.seconds, self._stamp = float(time[-1]), stamps[-1]
         self.moving_seconds += steps @ (np.abs(block.velocity) > MOVING)
         self.top_speed = np.maximum(self.top_speed, np.quantile(np.abs(block.velocity), 0.9, axis=0))
+        states = np.array([self.model.experience.unwound(self.model.robot, block.position), block.velocity])
+        self.extent[:, 0] = np.minimum(self.extent[:, 0], states.min(axis=1))
+        self.extent[:, 1] = np.maximum(self.extent[:, 1], states.max(axis=1))
 
         columns = time, block.effort, torque.mean, torque.std, block.urdf_torque, mass, mass_std
         for row in range(len(time)):

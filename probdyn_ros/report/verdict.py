@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from probdyn_ros.analysis.soundness import doubts
+from probdyn_ros.report.lessons import HOW, advice
 from probdyn_ros.report.review import MOSTLY_TOUCHED, Review
 
 GOOD, CAUTION, BAD = LEVELS = ("good", "caution", "bad")
@@ -17,16 +19,17 @@ HEADLINES = {
 SOUND_COVERAGE = (0.90, 0.85)  # of the 95 % interval: over all joints, and on the worst
 LEAST_COVERAGE = (0.80, 0.60)
 WIDE_COVERAGE = 0.998
-WORSE = 1.2  # times the URDF's error
+BETTER, WORSE = 0.9, 1.2  # times the URDF's error
 LEAST_MOTION = 5.0  # s
 LEAST_JOINT_MOTION = 1.0  # s
 MOST_DROPPED = 0.05
 MOST_CONTACT = 0.02
 
-LEARN_MORE = (
-    "Learn from a richer motion: design one with `probdyn excite`, record it, and `probdyn fit` both."
-)
 RECORD_MORE = "Record a longer motion in which every joint moves, and make the report again."
+CHANGED = (
+    "Find out why the arm has changed. If that is to stay, learn it: `probdyn replay` this recording with "
+    "`--model` and `--save`, and keep the old model for `probdyn compare`."
+)
 
 
 class _Finding(NamedTuple):
@@ -78,7 +81,7 @@ def judge(review: Review, identified: int, count: int) -> Verdict:
     if level == GOOD:
         steps.append("If the model was learned from this recording, make the report again on another motion.")
         steps.append("Use it: start the node from it, or write a calibrated URDF with `probdyn export`.")
-    if identified < count and level != BAD and LEARN_MORE not in steps:
+    if identified < count and level != BAD and not any(HOW in step for step in steps):
         steps.append(
             f"The data identifies {identified} of the {count} base parameters. Before motion unlike this, "
             "teach it more with an experiment from `probdyn excite`."
@@ -88,15 +91,21 @@ def judge(review: Review, identified: int, count: int) -> Verdict:
 
 
 def _causes(review: Review) -> Iterator[_Finding]:
-    for hint in review.health.hints:
-        cause, _, fix = hint.rpartition(": set ")
-        yield _Finding(BAD, f"A setting may be wrong: {cause}.", f"Set {fix}. Then learn a new model.")
+    for hint in dict.fromkeys([*review.health.hints, *doubts(review.model)]):
+        cause, _, fix = hint.rpartition(": ")
+        yield _Finding(
+            BAD, f"Something may be wrong: {cause}.", f"{fix[:1].upper()}{fix[1:]}. Then try again."
+        )
     if not review.model.knows_motion:
         text = f"It has learned from only {review.model.moving_seconds:.1f} s of motion."
-        yield _Finding(CAUTION, text, LEARN_MORE)
-    if review.model.in_doubt:
-        text = "It was saved during a contact or a change of load, so it takes the payload as unknown."
-        yield _Finding(CAUTION, text, "Let it learn a few more seconds of free motion, and save it again.")
+        yield _Finding(CAUTION, text, f"Teach every joint a longer motion. {HOW}")
+    if any(lag := review.model.arm.lag):
+        text = f"The efforts lag the motion by about {1000 * sum(lag):.0f} ms, and the model allows for that."
+        yield _Finding(GOOD, text)
+    for change in () if review.health.hints else review.changes:
+        yield _Finding(
+            CAUTION, f"The arm has changed since it was learned: {change[0].lower()}{change[1:]}", CHANGED
+        )
     if review.load_change and not review.health.hints:
         change = f"{abs(review.load_change):.2g} kg {'more' if review.load_change > 0 else 'less'}"
         yield _Finding(
@@ -109,17 +118,16 @@ def _causes(review: Review) -> Iterator[_Finding]:
 
 def _accuracy(review: Review, ratio: float) -> Iterator[_Finding]:
     tally = review.judged
-    if ratio < 0.9:
+    step = "" if _is_explained(review) else advice(review, tally.error >= BETTER * tally.urdf_error)
+    if ratio < BETTER:
         yield _Finding(GOOD, f"Its torque error is {_percent(ratio)} of the URDF's.")
     elif ratio <= WORSE:
         text = f"It predicts about as well as the URDF alone: its error is {_percent(ratio)} of the URDF's."
-        yield _Finding(CAUTION, text, LEARN_MORE)
+        yield _Finding(CAUTION, text, step)
     else:
-        yield _Finding(
-            BAD, f"It predicts worse than the URDF alone, with {ratio:.1f} times the error.", LEARN_MORE
-        )
+        yield _Finding(BAD, f"It predicts worse than the URDF alone, with {ratio:.1f} times the error.", step)
     if ratio <= WORSE and (worse := _names(review, tally.error > WORSE * tally.urdf_error)):
-        yield _Finding(CAUTION, f"On {worse}, the URDF alone predicts better.", LEARN_MORE)
+        yield _Finding(CAUTION, f"On {worse}, the URDF alone predicts better.", step)
 
 
 def _intervals(review: Review, coverage: float) -> Iterator[_Finding]:
@@ -128,7 +136,7 @@ def _intervals(review: Review, coverage: float) -> Iterator[_Finding]:
     text = f"Its 95 % intervals hold {_percent(coverage, 1)} of the measured efforts"
     if len(each) > 1:
         text += f", and {_percent(each[worst], 1)} on the worst joint, {review.joints[worst]!r}"
-    step = "" if review.load_change or review.health.hints else LEARN_MORE
+    step = "" if _is_explained(review) else advice(review, each < SOUND_COVERAGE[0])
     if coverage < LEAST_COVERAGE[0] or each[worst] < LEAST_COVERAGE[1]:
         yield _Finding(BAD, f"{text}: it is far too sure of itself.", step)
     elif coverage < SOUND_COVERAGE[0] or each[worst] < SOUND_COVERAGE[1]:
@@ -148,6 +156,10 @@ def _limits(review: Review) -> Iterator[_Finding]:
         yield _Finding(CAUTION, text, RECORD_MORE)
     elif still := _names(review, review.moving_seconds < LEAST_JOINT_MOTION):
         yield _Finding(CAUTION, f"The recording has next to no motion of {still}.", RECORD_MORE)
+    outside = np.any(review.model.experience.leaves(review.model.robot, *review.extent), axis=0)
+    if outside.any():
+        text = f"The recording takes {_names(review, outside)} beyond the poses or speeds that were learned."
+        yield _Finding(GOOD, text, advice(review, outside))
     unmeasured = np.isnan(review.judged.error) | np.isin(review.joints, review.health.dead)
     if dead := _names(review, unmeasured):
         text = f"The effort of {dead} is dead or missing, so the torque there is unchecked."
@@ -169,6 +181,11 @@ def _limits(review: Review) -> Iterator[_Finding]:
     if (lost := dropped / (dropped + review.health.accepted)) > MOST_DROPPED:
         text = f"{_percent(lost)} of the recording's samples were unusable."
         yield _Finding(CAUTION, text, "Mend the causes of the dropped samples, which the last table lists.")
+
+
+def _is_explained(review: Review) -> bool:
+    """Whether a cause of the error has been named, so that a richer motion would not help."""
+    return bool(review.load_change or review.changes or review.health.hints)
 
 
 def _names(review: Review, chosen: Iterable[bool]) -> str:

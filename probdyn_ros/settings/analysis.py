@@ -43,6 +43,7 @@ class ExcitationSettings(Declared):
     clearance: float = setting(0.03, "The gap to keep to the floor, the boxes and the arm.", "m", 0.005, 1)
     mesh_path: tuple[str, ...] = setting((), "Folders that hold the meshes, or the packages that do.")
     no_collision_check: bool = setting(False, "Check nothing against the floor, boxes or the arm itself.")
+    payload: bool = setting(False, "Design for weighing a load on the tool, and not for learning the arm.")
     rate: float = setting(100.0, "Rows per second in the result.", "Hz", 20, 2000)
 
     def __post_init__(self) -> None:

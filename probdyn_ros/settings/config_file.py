@@ -10,6 +10,7 @@ import yaml
 
 from probdyn_ros.base.errors import ProbdynError, unknown_name
 from probdyn_ros.base.files import PathLike
+from probdyn_ros.base.yaml_files import read_yaml
 from probdyn_ros.settings.estimator import Settings
 from probdyn_ros.settings.node import NodeSettings
 
@@ -64,15 +65,9 @@ def read_settings(path: PathLike, base: Settings | None = None) -> Settings:
 
 def read_parameters(path: PathLike) -> dict[str, Any]:
     """Return every parameter that the file gives the node. Of two sections that set one, the later wins."""
+    root = read_yaml(path, "the settings")
     try:
-        with open(path, "rb") as file:
-            sections = list(_sections(yaml.compose(file, yaml.BaseLoader), ()))
-        return _merge(sections)
-    except OSError as error:
-        raise ProbdynError(f"cannot read the settings {path}: {error.strerror}; check the path") from error
-    except (yaml.YAMLError, RecursionError) as error:
-        reason = " ".join(str(error).replace(f'in "{path}",', "at").split())
-        raise ProbdynError(f"{path} is not valid YAML: {reason}; repair the file there") from error
+        return _merge(list(_sections(root, ())))
     except ProbdynError as error:
         raise ProbdynError(f"{path}: {error}") from error
 

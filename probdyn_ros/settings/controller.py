@@ -8,8 +8,10 @@ import numpy as np
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.base.errors import ProbdynError
 from probdyn_ros.settings.declaration import Declared, setting
+from probdyn_ros.settings.description import DescriptionSettings
 
 FEEDFORWARDS = ("learned", "urdf", "gravity")
+DRIVER_TOOL = ("driver_tool_mass", "driver_tool_center", "driver_tool_link")  # they may change while running
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,7 +21,12 @@ class DriverSettings(Declared):
     driver_adds_gravity: bool = setting(False, "The driver adds the gravity torque of its own model.")
     driver_urdf: str = setting("", "Path of a URDF with the driver's own masses. Empty: the arm's URDF.")
     driver_tool_mass: float = setting(
-        0.0, "The tool or load configured in the driver, beyond what that URDF holds.", "kg", 0, 10_000
+        0.0,
+        "The tool or load configured in the driver, beyond what that URDF holds. "
+        "The three `driver_tool_` settings can be changed while running.",
+        "kg",
+        0,
+        10_000,
     )
     driver_tool_link: str = setting("", "The link in whose frame `driver_tool_center` is given.")
     driver_tool_center: tuple[float, ...] = setting((0.0, 0.0, 0.0), "That tool's centre of mass.", "m")
@@ -86,6 +93,13 @@ class ControllerSettings(DriverSettings):
         1e-9,
     )
     max_tracking_error: tuple[float, ...] = setting((0.3,), "A larger error trips a fault.", "rad", 1e-9)
+    max_velocity_mismatch: tuple[float, ...] = setting(
+        (0.5,),
+        "If the reported velocity and the change of position differ by more, commanding stops. "
+        "A prismatic joint gets a quarter of it, in m/s.",
+        "rad/s",
+        1e-9,
+    )
     max_reference_distance: tuple[float, ...] = setting(
         (0.1,), "A reference that starts further from the arm is refused.", "rad", 1e-9
     )
@@ -104,11 +118,9 @@ class ControllerSettings(DriverSettings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ControllerNodeSettings(Declared):
+class ControllerNodeSettings(DescriptionSettings):
     """How the controller node is wired."""
 
-    urdf: str = setting("", "Path of the URDF or xacro. Empty: `robot_description`.")
-    robot_description: str = setting("", "The URDF's text. Empty: the topic `robot_description`.")
     estimator: str = setting("probdyn", "The estimator node's name, under which its topics are.")
     command_topic: str = setting("forward_command_controller/commands", "Where the commands go.")
     lock_step: bool = setting(

@@ -1,6 +1,6 @@
 """The settings of the estimator. A model file carries them."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +14,9 @@ from probdyn_ros.settings.declaration import Declared, setting
 class Settings(Declared):
     """What to learn and how. Lists with a value per joint follow `joints`, or else the URDF's tree."""
 
+    arm_name: str = setting(
+        "", "Which arm this is, such as its serial number. It is only recorded and shown."
+    )
     joints: tuple[str, ...] = setting(
         (), "URDF joints to learn; the others are held at zero. Empty: those in both the URDF and the data."
     )
@@ -27,6 +30,10 @@ class Settings(Declared):
         (1.0,),
         "Turns reported effort into torque: one value, or one per joint. Negative flips the sign.",
         "N·m per unit",
+    )
+    effort_without_gravity: bool = setting(
+        False,
+        "The driver takes gravity out of the efforts, as UR's does for torques. The URDF's is put back.",
     )
     position_scale: tuple[float, ...] = setting(
         (1.0,),
@@ -44,18 +51,26 @@ class Settings(Declared):
         0.1, "The most that the smoother looks ahead, and so the delay of a prediction.", "s", 0.005, 1
     )
     false_alarm_rate: float = setting(
-        1e-6, "The share of samples without a contact that may be flagged as one.", "", 1e-12, 0.1
+        1e-6,
+        "How sensitive contact detection is: the chance that noise alone looks like a contact at one moment. "
+        "A larger value feels lighter touches.",
+        "",
+        1e-12,
+        0.1,
     )
     contact_timeout: float = setting(
         30.0,
-        "After this much motion in one contact, a torque that depends on the motion alone is learned as a "
-        "change of the arm. 0: never.",
+        "After this much motion in one contact, even a large torque that depends on the motion alone is "
+        "learned as a change of the arm. 0: never.",
         "s",
         0,
         86400,
     )
     friction_drift: float = setting(
         0.03, "How much friction may drift in one minute, as a share of its size. 0: not at all.", "", 0, 1
+    )
+    friction_warning: float = setting(
+        0.2, "Warn when a joint's friction is surely this share above its first lesson's.", "", 0.01, 100
     )
 
     def __post_init__(self) -> None:
@@ -80,6 +95,11 @@ class Settings(Declared):
         """How many filtered rows are learned per second."""
         return 4 * self.bandwidth
 
+    @property
+    def thinned_rate(self) -> float:
+        """The rate in Hz beyond which smoothed states tell nothing new."""
+        return 20 * self.bandwidth
+
     def urdf_name(self, recorded: str) -> str:
         """Return the URDF's name for a recorded joint."""
         for entry in self.joint_map:
@@ -91,6 +111,12 @@ class Settings(Declared):
                 return target.replace("*", recorded[len(head) : len(recorded) - len(tail)])
         return recorded
 
+    def urdf_names(self, recorded: Sequence[str], joints: Collection[str]) -> list[str]:
+        """Return the same for several. One that differs from one of `joints` only in case is that joint."""
+        names = [self.urdf_name(name) for name in recorded]
+        unmatched = {joint.casefold(): joint for joint in joints if joint not in names}
+        return [name if name in joints else unmatched.get(name.casefold(), name) for name in names]
+
     def per_joint(self, name: str, joints: Sequence[str]) -> Array:
         """Return a per-joint setting, shape (n,), in the order of `joints`."""
         values = np.array(getattr(self, name))
@@ -101,6 +127,12 @@ class Settings(Declared):
                 f"setting {name!r} has {len(values)} values: give one, or one for each of {', '.join(joints)}"
             )
         return values[self._order(joints)]
+
+    def written(self, name: str, factor: Array, joints: Sequence[str], digits: int) -> str:
+        """Return a per-joint setting times `factor` (n,), as it is written in a parameter file."""
+        values = dict(zip(joints, self.per_joint(name, joints) * factor, strict=True))
+        texts = [repr(float(f"{values[joint]:.{digits}g}")) for joint in self.joints or joints]
+        return f"[{', '.join(texts[:1] if len(set(texts)) == 1 else texts)}]"
 
     def transmission_matrix(self, joints: Sequence[str]) -> Array:
         """Return T, shape (n, n), in the order of `joints`."""

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 from probdyn_ros.settings.controller import DriverSettings
 from probdyn_ros.settings.declaration import Declared, setting
+from probdyn_ros.settings.description import DescriptionSettings
 
 
 @dataclass(frozen=True, kw_only=True)
-class NodeSettings(DriverSettings):
-    """How the estimator node is wired. The `driver_` settings bear on `~/trajectory_with_effort` only."""
+class NodeSettings(DriverSettings, DescriptionSettings):
+    """How the estimator node is wired. The `driver_` settings bear on `~/trajectory_with_effort`, and
+    `driver_urdf` on `~/snapshot`."""
 
-    urdf: str = setting("", "Path of the URDF or xacro. Empty: `robot_description`.")
-    robot_description: str = setting("", "The URDF's text. Empty: the topic `robot_description`.")
     effort_topic: str = setting(
         "", "A second `JointState` topic that carries the efforts. Empty: they are in `joint_states`."
     )
@@ -25,6 +25,10 @@ class NodeSettings(DriverSettings):
         0,
         1e6,
     )
+    history_period: float = setting(
+        86400.0, "Time between the dated copies that are kept beside the model file.", "s", 0, 1e9
+    )
+    history_size: int = setting(30, "How many dated copies are kept. The first always is.", "", 2, 10_000)
     learning: bool = setting(True, "Learn from the start. `~/set_learning` changes it while running.")
     feedforward_rate: float = setting(
         100.0, "How often `~/feedforward` goes out along a whole trajectory.", "Hz", 1, 1000
@@ -41,6 +45,11 @@ class PlayerSettings(Declared):
         "joint_states",
         "Publish row by row on `joint_states`, or the whole motion as one `JointTrajectory` on `trajectory`.",
         choices=("joint_states", "trajectory"),
+    )
+    action: str = setting(
+        "",
+        "Send the whole motion as a goal to this `FollowJointTrajectory` action, and exit with its result. "
+        "Empty: only if `trajectory` is remapped to a controller's `joint_trajectory`, beside that action.",
     )
     speed: float = setting(1.0, "How much faster than recorded the rows go out. Stamps stay.", "", 0.01, 1000)
     subscribers: int = setting(1, "Wait for this many subscribers before playing.", "", 0, 100)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from probdyn_ros.base.errors import ProbdynError
 from probdyn_ros.settings.declaration import Declared, setting
+from probdyn_ros.settings.description import DescriptionSettings
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,11 +42,9 @@ class SimulationSettings(Declared):
 
 
 @dataclass(frozen=True, kw_only=True)
-class SimulatorNodeSettings(Declared):
+class SimulatorNodeSettings(DescriptionSettings):
     """How either simulator's node is wired and paced."""
 
-    urdf: str = setting("", "Path of the URDF or xacro. Empty: `robot_description`.")
-    robot_description: str = setting("", "The URDF's text. Empty: the topic `robot_description`.")
     command_topic: str = setting("forward_command_controller/commands", "Where the commands come from.")
     real_time_factor: float = setting(
         1.0, "The fastest that simulated time may run under a controller. 0: no limit.", "", 0, 1000

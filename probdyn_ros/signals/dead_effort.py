@@ -13,6 +13,7 @@ from probdyn_ros.signals.joints import Floats
 
 DEAD_AFTER = 0.5  # s
 DEAD_TRAVEL = 0.05  # rad
+NOTHING = 1e-30  # in any unit; a smaller effort is a zero, or memory that a driver never set
 LEAST_FALL = 0.01  # of the effort's scale; a smaller step to zero is a coarse sensor's
 
 
@@ -48,6 +49,8 @@ class DeadEfforts:
 
     def check(self, time: float, position: Floats, effort: Floats) -> Floats:
         """Return the effort, with NaN for joints where it cannot be trusted."""
+        if not min(map(abs, effort)) > NOTHING:
+            effort = [0.0 if abs(value) <= NOTHING else value for value in effort]
         last, before, stalls = self._last, self._before, self._stalls
         self._last, self._before = effort, last
         total = sum(effort)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from probdyn_ros.base.arrays import Array
 from probdyn_ros.base.errors import ProbdynError
 from probdyn_ros.settings.estimator import Settings
 from probdyn_ros.signals.faults import Faults
@@ -58,12 +59,12 @@ def choose_joints(candidates: Sequence[str], samples: Iterable[Sample], settings
         if len(sample.position) == len(sample.names):
             placed.update(n for n, q in zip(sample.names, sample.position, strict=True) if math.isfinite(q))
     wanted = settings.joints or candidates
-    if named and set(wanted).isdisjoint(map(settings.urdf_name, named)):
+    if named and set(wanted).isdisjoint(settings.urdf_names(list(named), wanted)):
         raise ProbdynError(
             f"the data's joints ({_listed(named)}) are not the URDF's ({_listed(wanted)}): "
             "rename them with the setting 'joint_map', such as ['recorded_*=urdf_*'], or give the arm's URDF"
         )
-    found = set(map(settings.urdf_name, placed))
+    found = set(settings.urdf_names(list(placed), wanted))
     chosen = list(settings.joints) or [name for name in candidates if name in found]
     if not chosen:
         raise ProbdynError(
@@ -87,7 +88,10 @@ class _Layout(NamedTuple):
 class JointReader:
     """Matches samples to `joints` by name, and applies the settings' scales."""
 
-    def __init__(self, joints: Sequence[str], settings: Settings, faults: Faults) -> None:
+    def __init__(
+        self, joints: Sequence[str], settings: Settings | None = None, faults: Faults | None = None
+    ) -> None:
+        settings, faults = settings or Settings(), faults or Faults()
         self._index = {name: index for index, name in enumerate(joints)}
         self._settings, self._faults = settings, faults
         scales = (settings.per_joint(name, joints) for name in ("position_scale", "effort_scale"))
@@ -100,7 +104,7 @@ class JointReader:
         """Return the sample's values, unless it says nothing about where these joints are."""
         stamp, names, position, velocity, effort, acceleration, _ = sample
         names, count = tuple(names), len(names)
-        pick, shared, extra = self._layouts.get(names) or self._layout(names)
+        pick, shared, extra = self._layout(names)
         if not shared:
             self._faults.note("other joints only", "a sample names only %.200s, and is left aside", extra)
             return None
@@ -120,6 +124,14 @@ class JointReader:
             self._values("effort", effort, count, pick, self._effort_scale),
             self._acceleration(acceleration, count, pick) if len(acceleration) else self.absent,
         )
+
+    def named(self, names: Sequence[str]) -> list[int]:
+        """Return the indices of the joints that are among a sample's names."""
+        return list(self._layout(tuple(names)).shared)
+
+    def ordered(self, names: Sequence[str], values: Any) -> Array:
+        """Return one of a sample's arrays for all the joints (n,), unscaled, with NaN where it has none."""
+        return np.array(self._values("values", values, len(names), self._layout(tuple(names)).pick, None))
 
     def _acceleration(self, values: Any, count: int, pick: Callable[[Any], Floats]) -> Floats:
         acceleration = self._values("acceleration", values, count, pick, self._position_scale)
@@ -142,10 +154,13 @@ class JointReader:
         return tuple(map(mul, picked, scale)) if scale else picked
 
     def _layout(self, names: tuple[str, ...]) -> _Layout:
+        if names in self._layouts:
+            return self._layouts[names]
         columns: dict[int, int] = {}
         extra = []
+        known = self._settings.urdf_names(names, self._index)
         for column, name in enumerate(names):
-            joint = self._index.get(self._settings.urdf_name(name))
+            joint = self._index.get(known[column])
             if joint is None or columns.setdefault(joint, column) != column:
                 extra.append(name)
         order = [columns.get(joint, -1) for joint in range(len(self._index))]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from probdyn_ros.signals.faults import Faults
 from probdyn_ros.signals.joints import Floats, Reading
-from probdyn_ros.signals.track import Track
+from probdyn_ros.signals.track import LONELY_NS, Track
 
 MOST_PUBLISHERS = 32
 MOST_WAITING = 2000  # samples of one publisher; one that is silent for as many is forgotten
@@ -18,6 +18,7 @@ PATIENCE = 50  # samples with too few joints before they are reported
 class _Publisher:
     track: Track
     heard: int = 0
+    stamp: int = 0
     queue: deque[Reading] = field(default_factory=lambda: deque(maxlen=MOST_WAITING))
 
     def extend(self, readings: list[Reading]) -> None:
@@ -30,7 +31,8 @@ class _Publisher:
 class Merger:
     """Takes readings that lack some joints. A publisher is known by the joints that it has positions for.
 
-    Rows follow one publisher's stamps, and the others are interpolated to them, never across a gap.
+    Rows follow one publisher's stamps, and the others are interpolated to them, never across a gap. `clocks`
+    says what was wrong when they last had no stamps in common.
     """
 
     def __init__(
@@ -45,12 +47,13 @@ class Merger:
         self._count = self._unmatched = self._unmerged = 0
         self._lacking: list[str] = []
         self._restart = True
+        self.clocks = ""
 
     def push(self, reading: Reading, present: tuple[int, ...], arrival: int | None) -> list[Reading]:
         """Take a reading that has the joints `present`, and return whole ones."""
         self._count += 1
         publisher = self.publishers.pop(present, None) or _Publisher(self._new_track(present))
-        self.publishers[present], publisher.heard = publisher, self._count
+        self.publishers[present], publisher.heard, publisher.stamp = publisher, self._count, reading.stamp
         oldest = next(iter(self.publishers))
         if (
             len(self.publishers) > MOST_PUBLISHERS
@@ -84,7 +87,23 @@ class Merger:
         self._restart = True
 
     def _report(self) -> None:
-        if self._unmatched:
+        owners = sorted(set(self._owners()), key=lambda joints: self.publishers[joints].stamp)
+        stamps = [self.publishers[joints].stamp for joints in owners]
+        heard = [self.publishers[joints].heard for joints in owners]
+        if (
+            self._unmatched
+            and owners
+            and stamps[-1] - stamps[0] > LONELY_NS
+            and max(heard) - min(heard) < PATIENCE
+        ):
+            early, late = (", ".join(repr(self._joints[joint]) for joint in owners[end]) for end in (0, -1))
+            self.clocks = (
+                f"{early} and {late} are stamped by different clocks, at {stamps[0] / 1e9:.0f} s and "
+                f"{stamps[-1] / 1e9:.0f} s, as with simulated and wall time: "
+                "give their publishers one use_sim_time"
+            )
+            self._faults.drop("two clocks", "%s", self.clocks, samples=self._unmatched)
+        elif self._unmatched:
             detail = "no finite position for %.200s at the others' time: check the driver, or set 'joints'"
             self._faults.drop("missing position", detail, self._lacking, samples=self._unmatched)
         self._unmatched = 0

@@ -25,6 +25,7 @@ class EffortPairing:
 
     def __init__(self) -> None:
         self.unpaired = 0
+        self.clock_gap = 0.0  # s from the last unpaired state to the newest effort
         self._states: deque[Sample] = deque()
         self._sources: dict[frozenset[str], deque[tuple[int, Sample]]] = {}
         self._next_warning = 100
@@ -77,6 +78,7 @@ class EffortPairing:
         for _, sample in sorted(nearest, key=itemgetter(0), reverse=True):
             found.update(zip(sample.names, sample.effort, strict=True))
         if found.keys().isdisjoint(state.names):
+            self.clock_gap = min((abs(e[-1][0] - stamp) for e in self._sources.values()), default=0) / 1e9
             self._count_unpaired()
             return state._replace(effort=())
         return state._replace(effort=[found.get(name, math.nan) for name in state.names])

@@ -1,5 +1,6 @@
 """Velocity and acceleration from unevenly stamped positions, with a fixed look-ahead."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,8 @@ KERNELS = np.array([[1, 0, 0, 0], [-2, 3, 0, 0], 0.19327 * np.array([32, -176, 2
 class Frame(NamedTuple):
     """N consecutive rows: `stamp` in ns, `time` in s and `settled` are (N,), and the others (N, n).
 
-    A row is settled if the smoother saw a full window around it.
+    A row is settled if the smoother saw a full window around it. `doubt` is how far the acceleration of any
+    other row may be off.
     """
 
     stamp: Array
@@ -26,6 +28,16 @@ class Frame(NamedTuple):
     acceleration: Array
     effort: Array
     settled: Array
+    doubt: Array
+
+    @classmethod
+    def join(cls, frames: Sequence["Frame"]) -> "Frame":
+        """Return consecutive frames as one."""
+        return cls(*map(np.concatenate, zip(*frames, strict=True)))
+
+    def part(self, rows: slice) -> "Frame":
+        """Return some of the rows."""
+        return Frame(*(field[rows] for field in self))
 
 
 class Smoother:
@@ -36,6 +48,9 @@ class Smoother:
     rather than noise, which a third kernel probes at a higher frequency. All average differences between
     neighbours, so constant acceleration is exact however the stamps fall. The result does not depend on
     how the rows are split into calls.
+
+    A window that an end of the run cuts off would pass the noise of that end's sample undamped. So the rows
+    there continue the motion of the nearest whole window.
     """
 
     _stamp: Array
@@ -45,6 +60,7 @@ class Smoother:
     def __init__(self, joints: int, half_width: float) -> None:
         self.half_width = half_width
         self._joints = joints
+        self.trusts_velocity = np.zeros(joints, bool)
         self._start = 0.0
         self._quality = Quality(half_width)
         self._begin_run()
@@ -59,8 +75,10 @@ class Smoother:
         self._stamp = np.concatenate([self._stamp, stamp])
         self._table = np.concatenate([self._table, table])
         time = self._table[:, 0]
+        if time[-1] < self._start + 2 * self.half_width:
+            return None
         frame = self._emit(int(time.searchsorted(time[-1] - self.half_width, "right")))
-        spent = max(int(time.searchsorted(time[self._done] - self.half_width)) - 2, 0)
+        spent = max(int(time.searchsorted(time[self._done] - 2 * self.half_width)) - 2, 0)
         self._stamp, self._table, self._done = self._stamp[spent:], self._table[spent:], self._done - spent
         return frame
 
@@ -83,13 +101,17 @@ class Smoother:
         given = self._table[:, 1:].reshape(len(time), 4, -1).transpose(1, 0, 2)
         offset = time - time[rows.start]
         sums = self._kernel_sums(offset, rows, _features(offset, given[0], given[1]))
-        position, velocity, acceleration = self._blend(time[rows], offset[rows, None], sums, given[1, rows])
+        motion = np.array(self._blend(time[rows], offset[rows, None], sums, given[1, rows]))
+        doubt = np.zeros_like(motion[0])
+        early, late = time[rows] < self._start + self.half_width, time[rows] > time[-1] - self.half_width
+        for edge, begin in ((early, self._start), (late, time[-1] - 2 * self.half_width)):
+            if edge.any():
+                window = slice(*time.searchsorted([begin - 1e-9, begin + 2 * self.half_width + 1e-9]))
+                motion[:, edge], doubt[edge] = _continued(time[window], given[0, window], time[rows][edge])
         complete = ~np.isnan(given[1, rows] + given[2, rows])
-        position, velocity, acceleration = np.where(
-            complete, given[:3, rows], [position, velocity, acceleration]
-        )
-        settled = (time[rows] >= self._start + self.half_width) & (time[rows] <= time[-1] - self.half_width)
-        return Frame(self._stamp[rows], time[rows], position, velocity, acceleration, given[3, rows], settled)
+        q, v, a = np.where(complete, given[:3, rows], motion)
+        effort, settled = given[3, rows], ~(early | late)
+        return Frame(self._stamp[rows], time[rows], q, v, a, effort, settled, doubt * ~complete)
 
     def _kernel_sums(self, time: Array, rows: slice, features: Array) -> Array:
         """The features' sums (3, N, ·) under the soft kernel, the sharp one and the probe."""
@@ -116,6 +138,7 @@ class Smoother:
         position, velocity, acceleration, reported, change = columns.transpose(2, 0, 1, 3)
 
         trusted = self._quality.reported_agrees(time, velocity[1], acceleration[1], reported[1], change[1])
+        self.trusts_velocity = trusted[-1].copy()
         trusted &= ~np.isnan(given)
         both = np.concatenate([change, acceleration], axis=2)
         shares = self._quality.signal_share(time, both[1] - both[0], both[2])
@@ -125,6 +148,27 @@ class Smoother:
         position = position[:2] - velocity * lead - acceleration[:2] * (spread / 2)
         soft, sharp = np.array([position, velocity, acceleration[:2]]).transpose(1, 0, 2, 3)
         return tuple(soft + share * (sharp - soft))
+
+
+def _continued(time: Array, position: Array, wanted: Array) -> tuple[Array, Array]:
+    """Return q, q̇ and q̈ (3, K, n) at the `wanted` times, from the middle of one window of positions.
+
+    The jerk is followed as far as it stands out of its own noise. It also says how far the acceleration
+    (K, n) may have moved since.
+    """
+    middle, half = (time[0] + time[-1]) / 2, max((time[-1] - time[0]) / 2, 1e-9)
+    place, degree = (time - middle) / half, min(len(time) - 1, 3)
+    taper = 1 - (place * (1 - 1 / len(time))) ** 2
+    powers, series = place[:, None] ** np.arange(degree + 1), np.zeros((4, position.shape[1]))
+    fitting = np.linalg.pinv(powers * taper[:, None]) * taper
+    series[: degree + 1] = fitting @ position
+    noise = np.sum((position - powers @ series[: degree + 1]) ** 2, axis=0) * (fitting[-1] @ fitting[-1])
+    clear = series[3] ** 2 / (series[3] ** 2 + noise + 1e-300) * (len(time) > 2 * len(series))
+    q, v, a, jerk = series * np.array([1, 1 / half, 2 / half**2, 6 / half**3])[:, None]
+    lead = wanted[:, None] - middle
+    bend = clear * jerk * lead
+    motion = q + lead * (v + lead * (a / 2 + bend / 6)), v + lead * (a + bend / 2), a + bend
+    return np.array(motion), np.abs(jerk * lead)
 
 
 def _features(time: Array, position: Array, reported: Array) -> Array:
@@ -140,7 +184,6 @@ def _features(time: Array, position: Array, reported: Array) -> Array:
     if len(time) > 2:
         slope = (position[1:] - position[:-1]) / (time[1:] - time[:-1])
         bend[1:-1] = slope[1:] - slope[:-1]
-        bend[0], bend[-1] = bend[1] * (width[0] / width[1]), bend[-2] * (width[-1] / width[-2])
     reported = np.where(np.isnan(reported), travel / width, reported)
     return np.concatenate(
         [

@@ -10,6 +10,8 @@ from numpy.typing import ArrayLike
 
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.base.errors import ProbdynError
+from probdyn_ros.base.limits import MAX_RATE_HZ
+from probdyn_ros.dynamics.robot import Robot
 from probdyn_ros.settings.estimator import Settings
 from probdyn_ros.signals.dead_effort import DeadEfforts
 from probdyn_ros.signals.faults import Faults
@@ -25,12 +27,14 @@ from probdyn_ros.signals.merging import Merger
 from probdyn_ros.signals.sample import Sample
 from probdyn_ros.signals.spikes import SpikeFilter
 from probdyn_ros.signals.track import GAP_NS, LONGEST_GAP_NS, Track
+from probdyn_ros.signals.wrapping import Unwrapper
 
 __all__ = ["Row", "StreamGuard", "choose_joints", "enough_samples", "first_samples"]
 
 LARGEST_POSITION = 1e9
 LARGEST_STAMP = 2**63 - 1
 SHORTEST_TIME_STEP = 1e-7  # s; still a step in floating point after years
+SLOWEST_RATE, FEWEST_FOR_RATE = 1.5, 20  # Hz, and rows
 RATE_WINDOW = 2.0  # s
 
 
@@ -70,6 +74,8 @@ class StreamGuard:
         self._continuous: list[int] = np.flatnonzero(continuous).tolist()
         self._top_speed = 2 * float(np.linalg.norm(np.clip(velocity_limit, 2.0, 10.0)))
         self._faults = Faults()
+        self._unwrapper: Unwrapper | None = None
+        self._weighed: Robot | None = None
         self._reader = JointReader(joints, settings, self._faults)
         self._track = self._new_track(range(len(joints)))
         self._merger = Merger(joints, self._continuous, self._new_track, self._faults)
@@ -80,6 +86,15 @@ class StreamGuard:
         self._elapsed = 0
         self._turns: list[int] = []
         self._marks = [(0.0, 0), (0.0, 0)]
+
+    @classmethod
+    def of(cls, robot: Robot, settings: Settings) -> "StreamGuard":
+        """Return a guard that also unwraps this robot's angles, and puts back its gravity if asked."""
+        guard = cls(robot.joints, settings, robot.continuous, robot.velocity_limit, robot.effort_limit)
+        revolute = ~(robot.prismatic | robot.continuous)
+        guard._unwrapper = Unwrapper(revolute, robot.lower, robot.upper, guard._faults)
+        guard._weighed = robot.copy() if settings.effort_without_gravity else None
+        return guard
 
     @property
     def dropped(self) -> Counter[str]:
@@ -116,6 +131,7 @@ class StreamGuard:
         if abs(reading.stamp) > LARGEST_STAMP:
             self._faults.drop("absurd stamp", "a stamp does not fit into 64 bits of nanoseconds")
             return []
+        reading = self._unwrapper.take(reading) if self._unwrapper else reading
         if math.hypot(*reading.position) < LARGEST_POSITION:
             if self._merger.publishers:
                 self._merger.forget()
@@ -135,8 +151,24 @@ class StreamGuard:
         rows = self._rows(self._track.flush() + self._merger.flush())
         return rows + [self._row(reading) for reading in self._spikes.flush()]
 
+    def check_stamps(self) -> None:
+        """Raise `ProbdynError` if the stamps have kept a large part of the samples from use."""
+        if self.dropped["too fast"] > 0.1 * self.accepted:
+            raise ProbdynError(
+                f"the samples come at over {MAX_RATE_HZ // 1000} kHz, the limit: "
+                "check the unit of their time, or record less often"
+            )
+        if self.dropped["two clocks"] > self.accepted:
+            raise ProbdynError(self._merger.clocks)
+
     def check_effort(self) -> None:
         """Raise `ProbdynError` if the samples so far gave nothing to learn from."""
+        self.check_stamps()
+        if self.accepted > FEWEST_FOR_RATE and 0 < self.rate < SLOWEST_RATE:
+            raise ProbdynError(
+                f"the samples come {1 / self.rate:.3g} s apart, too slowly to learn from: "
+                "check the unit of their time, or record more often"
+            )
         if not self.accepted:
             causes = ", ".join(f"{cause} ({count})" for cause, count in self.dropped.most_common(3))
             raise ProbdynError(
@@ -183,6 +215,8 @@ class StreamGuard:
         elif time > self._marks[1][0] + RATE_WINDOW:
             self._marks = [self._marks[1], (time, self.accepted)]
         effort = self._efforts.check(time, position, effort)
+        if self._weighed:
+            effort = (effort + self._weighed.gravity_torque(position)).tolist()
         self._last = Row(stamp, time, position, velocity, effort, acceleration, restart)
         return self._last
 

@@ -34,20 +34,15 @@ class SimulatedArm(Plant):
         """Return the torque (n,) that `tool_force` puts on the joints."""
         if self.tool_force is None:
             return np.zeros_like(self.position)
-        truth = self.truth
-        configuration = truth.configuration(self.position)
-        jacobian = pin.computeFrameJacobian(
-            truth.model, truth.data, configuration, self._tool_index, pin.LOCAL_WORLD_ALIGNED
-        )
-        return np.asarray(self.tool_force, dtype=float) @ jacobian.reshape(6, -1)[:3]
+        jacobian = self.truth.frame_jacobian(self.position, self._tool_index)
+        return np.asarray(self.tool_force, dtype=float) @ jacobian[:3]
 
     def _integrate(self) -> None:
         truth, count = self.truth, len(self.position)
         for _ in range(self._substeps):
             position, velocity = self.position, self.velocity
-            configuration = truth.configuration(position)
-            matrix = pin.crba(truth.model, truth.data, configuration).reshape(count, count) / self._dt
-            bias = pin.nonLinearEffects(truth.model, truth.data, configuration, velocity)
+            matrix = truth.mass_matrix(position) / self._dt
+            bias = truth.inverse_dynamics(position, velocity, np.zeros(count))
             drive = self._drive() - bias + matrix @ velocity
             if self.tool_force is not None:
                 drive += self.external_torque()

@@ -17,6 +17,7 @@ from typing import Any
 import numpy as np
 import pinocchio as pin
 
+from probdyn_ros.base.arrays import Array
 from probdyn_ros.base.errors import ProbdynError
 from probdyn_ros.base.files import PathLike, atomic_write
 from probdyn_ros.settings.simulation import SimulationSettings
@@ -24,6 +25,7 @@ from probdyn_ros.simulation import world
 from probdyn_ros.simulation.plant import Plant
 
 LONGEST_STEP = 0.001  # s
+TIE_SHARE = 0.4  # of a mimic joint's slack that is taken up in one step
 
 
 class GazeboArm(Plant):
@@ -47,6 +49,7 @@ class GazeboArm(Plant):
         _gazebo("gz.common5").set_verbosity(1)
         self._start = self.position
         self._joints: list[Any] = []
+        self._moved = np.zeros((2, len(self.robot.movers)))
         self._load: Any = None
         self._attached = True
         self._placed = False
@@ -87,19 +90,38 @@ class GazeboArm(Plant):
             self._find(entities)
         if self.settings.load_mass:
             self._move_load(entities)
-        for joint, torque in zip(self._joints, self._drive().tolist(), strict=True):
+        for joint, torque in zip(self._joints, self._torques().tolist(), strict=True):
             joint.set_force(entities, [torque])
 
     def _after_step(self, info: Any, entities: Any) -> None:
-        self.position = self._start + [joint.position(entities)[0] for joint in self._joints]
-        self.velocity = np.array([joint.velocity(entities)[0] for joint in self._joints])
+        self._moved = np.array([(j.position(entities)[0], j.velocity(entities)[0]) for j in self._joints]).T
+        travel, self.velocity = self._moved[:, self.robot.bodies]
+        self.position = self._start + travel
+
+    def _torques(self) -> Array:
+        """Return the drives' torque at each mover, with that of the linkages, which Gazebo's engine lacks."""
+        truth, torque = self.truth, np.zeros(len(self.robot.movers))
+        torque[truth.bodies] = self._drive()
+        if not truth.has_mimics:
+            return torque
+        ties = np.eye(len(torque))
+        ties[:, truth.bodies] -= truth.coupling
+        ties = np.delete(ties, truth.bodies, axis=0)  # times the movers' motion, this should be zero
+        configuration, (slack, rate) = truth.configuration(self.position), self._moved @ ties.T
+        spare = torque - pin.nonLinearEffects(truth.model, truth.data, configuration, self._moved[1])
+        spare[truth.bodies] -= truth.damping * self.velocity + truth.friction * np.sign(
+            self.velocity.round(6)
+        )
+        yielding = np.linalg.solve(pin.crba(truth.model, truth.data, configuration), ties.T)
+        wanted = -TIE_SHARE / self._dt * (TIE_SHARE / self._dt * slack + 2 * rate)
+        return torque + np.linalg.solve(ties @ yielding, wanted - spare @ yielding) @ ties
 
     def _find(self, entities: Any) -> None:
         sim = self._sim
         scene = sim.World(sim.world_entity(entities))
         arm = sim.Model(scene.model_by_name(entities, world.ARM))
         self._load = sim.Model(scene.model_by_name(entities, world.LOAD))
-        self._joints = [sim.Joint(arm.joint_by_name(entities, name)) for name in self.robot.joints]
+        self._joints = [sim.Joint(arm.joint_by_name(entities, name)) for name in self.robot.movers]
         for joint in self._joints:
             joint.enable_position_check(entities, True)
             joint.enable_velocity_check(entities, True)

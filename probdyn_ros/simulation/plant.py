@@ -4,15 +4,15 @@ import math
 from abc import ABC, abstractmethod
 
 import numpy as np
-import pinocchio as pin
 from numpy.typing import ArrayLike
 
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.base.errors import ProbdynError
+from probdyn_ros.dynamics.prior import torque_scale
 from probdyn_ros.dynamics.robot import Robot
 from probdyn_ros.settings.simulation import SimulationSettings
 from probdyn_ros.signals.sample import Sample
-from probdyn_ros.simulation.truth import load_inertia, tool_frame, torque_scale, true_robot
+from probdyn_ros.simulation.truth import load_inertia, tool_frame, true_robot
 
 HOLD_FREQUENCY = 30.0  # rad/s
 WEAKEST_HOLD = 0.05  # the share of the braking that is left to an overloaded arm
@@ -115,9 +115,8 @@ class Plant(ABC):
     def _holding_torque(self) -> Array:
         truth = self.truth
         wanted = HOLD_FREQUENCY * (HOLD_FREQUENCY * (self._held - self.position) - 2 * self.velocity)
-        configuration = truth.configuration(self.position)
-        support = np.array(pin.nonLinearEffects(truth.model, truth.data, configuration, self.velocity))
-        correction = pin.rnea(truth.model, truth.data, configuration, self.velocity, wanted) - support
+        support = truth.inverse_dynamics(self.position, self.velocity, 0 * wanted)
+        correction = truth.inverse_dynamics(self.position, self.velocity, wanted) - support
         # All joints brake less when one reaches its limit, since clipping that one would fling the others.
         room = self.robot.effort_limit - np.sign(correction) * support
         share = np.min(room / np.maximum(np.abs(correction), 1e-9))

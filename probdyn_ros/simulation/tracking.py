@@ -4,10 +4,10 @@ import logging
 from collections.abc import Callable
 
 import numpy as np
-import pinocchio as pin
 
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.base.errors import ProbdynError
+from probdyn_ros.base.limits import MAX_SIMULATED_ROWS
 from probdyn_ros.control.trajectory import Trajectory
 from probdyn_ros.signals.sample import Motion
 from probdyn_ros.simulation.arm import SimulatedArm
@@ -32,6 +32,11 @@ def track(
     if motion.joints != arm.robot.joints:
         raise ProbdynError(f"the motion has the joints {motion.joints}: the arm needs {arm.robot.joints}")
     period = arm.period
+    if (motion.time[-1] - motion.time[0]) / period > MAX_SIMULATED_ROWS:
+        raise ProbdynError(
+            f"{motion.time[-1] - motion.time[0]:.4g} s at {1 / period:g} Hz are over the limit of "
+            f"{MAX_SIMULATED_ROWS:,} rows: give a shorter motion, with its time in seconds"
+        )
     offsets = period * np.arange(int((motion.time[-1] - motion.time[0]) / period + 1e-6) + 1)
     position, velocity, acceleration = _resampled(motion, offsets)
     friction = arm.sliding_friction(position, velocity + period / 2 * acceleration)
@@ -53,7 +58,7 @@ def track(
         here, before, truth = arm.position, arm.velocity, arm.truth
         feedback = frequency * (frequency * (position[index] - here) + 2 * (lagged[index] - before))
         wanted = acceleration[index] + feedback
-        torque = pin.rnea(truth.model, truth.data, truth.configuration(here), before, wanted)
+        torque = truth.inverse_dynamics(here, before, wanted)
         torque += arm.friction_scale * (friction[index] + stiffness * (position[index] - here))
         arm.command(torque if arm.tool_force is None else torque - arm.external_torque())
         arm.advance()

@@ -8,9 +8,8 @@ import numpy as np
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.base.errors import ProbdynError
 from probdyn_ros.control.trajectory import Trajectory
+from probdyn_ros.inference.gaussian import Z_95
 from probdyn_ros.signals.sample import Motion, Values
-
-Z95 = 1.959964
 
 
 @dataclass(frozen=True)
@@ -53,7 +52,7 @@ class Trial:
     @property
     def coverage(self) -> Array:
         """The share of reported efforts (n,) inside the 95 % intervals."""
-        return np.mean(np.abs(self.recording.effort - self.mean) <= Z95 * self.std, axis=0)
+        return np.mean(np.abs(self.recording.effort - self.mean) <= Z_95 * self.std, axis=0)
 
 
 def rms(values: Array) -> float:

@@ -5,14 +5,13 @@ import xml.etree.ElementTree as ET
 import numpy as np
 import pinocchio as pin
 
-from probdyn_ros.base.arrays import Array
+from probdyn_ros.dynamics.prior import torque_scale
 from probdyn_ros.dynamics.robot import Robot
 from probdyn_ros.dynamics.tool import Tool
 from probdyn_ros.dynamics.urdf import INERTIA, xml_text
 from probdyn_ros.settings.simulation import SimulationSettings
 
 LOAD_RADIUS = 0.05  # m
-TYPICAL_ACCELERATION = 10.0  # rad/s²
 
 
 def parse(urdf: str) -> ET.Element:
@@ -38,17 +37,7 @@ def true_robot(nominal: Robot, settings: SimulationSettings) -> Robot:
         for old in elements[name].findall("dynamics"):
             elements[name].remove(old)
         ET.SubElement(elements[name], "dynamics", damping=str(damping[index]), friction=str(friction[index]))
-    return Robot(ET.tostring(root, encoding="unicode"), nominal.joints, nominal.gravity)
-
-
-def torque_scale(robot: Robot) -> Array:
-    """Return the effort limits (n,), or where there is none, twice what brisk motion takes."""
-    poses = np.random.default_rng(0).uniform(-np.pi, np.pi, (20, len(robot.joints))) * ~robot.prismatic
-    needed = [
-        np.abs(robot.gravity_torque(pose)) + TYPICAL_ACCELERATION * np.diag(robot.mass_matrix(pose))
-        for pose in poses
-    ]
-    return np.where(np.isfinite(robot.effort_limit), robot.effort_limit, 2 * np.max(needed, axis=0))
+    return nominal.like(ET.tostring(root, encoding="unicode"))
 
 
 def tool_frame(robot: Robot, link: str = "") -> pin.Frame:

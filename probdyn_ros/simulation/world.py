@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.dynamics.robot import Robot
-from probdyn_ros.dynamics.urdf import INERTIA
+from probdyn_ros.dynamics.urdf import INERTIA, move_zero
 from probdyn_ros.simulation.truth import LOAD_RADIUS, parse
 
 ARM, LOAD = "arm", "load"
@@ -46,16 +46,14 @@ def arm_urdf(robot: Robot, start: Array, mesh_folders: Sequence[Path] | None) ->
             _replace(link, "inertial").extend(_speck())
         _make_possible(link.find("inertial/inertia"))
 
+    for name, slides, travel in zip(robot.movers, robot.slides, robot.spread(start), strict=True):
+        origin, axis = joints[name].find("origin"), joints[name].find("axis")
+        assert origin is not None and axis is not None
+        move_zero(origin, travel * np.array(axis.attrib["xyz"].split(), dtype=float), slides)
+        free = {"lower": -UNLIMITED, "upper": UNLIMITED, "effort": UNLIMITED, "velocity": UNLIMITED}
+        _replace(joints[name], "limit").attrib = {key: _words(value) for key, value in free.items()}
     for index, name in enumerate(robot.joints):
         joint = joints[name]
-        origin, axis = joint.find("origin"), joint.find("axis")
-        assert origin is not None and axis is not None
-        rotation = pin.rpy.rpyToMatrix(_vector(origin, "rpy"))
-        travel = start[index] * _vector(axis, "xyz")
-        if robot.prismatic[index]:
-            origin.set("xyz", _words(_vector(origin, "xyz") + rotation @ travel))
-        else:
-            origin.set("rpy", _words(pin.rpy.matrixToRpy(rotation @ pin.exp3(travel))))
         ends = np.clip(
             np.array([robot.lower[index], robot.upper[index]]) - start[index], -UNLIMITED, UNLIMITED
         )
@@ -169,10 +167,6 @@ def _add(parent: ET.Element, path: str, text: str) -> None:
         child = parent.find(tag)
         parent = ET.SubElement(parent, tag) if child is None else child
     parent.text = text
-
-
-def _vector(element: ET.Element, key: str) -> Array:
-    return np.array(element.attrib[key].split(), dtype=float)
 
 
 def _words(values: ArrayLike) -> str:

@@ -43,7 +43,8 @@ class Body:
 
     The joint's frame, which is a URDF's link frame, lies at `placement` (4, 4) in its parent's joint frame,
     and then turns about or slides along `axis`. The link's own frame lies at `frame` in the joint's.
-    `learned` holds the ten parameters if they were given as such.
+    `learned` holds the ten parameters if they were given as such. A mimic joint `follows` the named one,
+    whose `variable` it shares, times a multiplier.
     """
 
     joint: str
@@ -56,6 +57,7 @@ class Body:
     frame: Matrix
     properties: Mapping[str, Property] = field(default_factory=dict)
     learned: Matrix | None = None
+    follows: tuple[str, sp.Expr] | None = None
 
     def __getitem__(self, kind: str) -> Any:
         return self.properties.get(kind, Property()).value
@@ -118,7 +120,7 @@ class Chain:
     table: Matrix | None = None
 
     def __post_init__(self) -> None:
-        variables = [body.variable.name for body in self.bodies]
+        variables = [body.variable.name for body in self.driven]
         for kind, names in (
             ("joint", [body.joint for body in self.bodies]),
             ("link", [self.base, *(body.link for body in self.bodies)]),
@@ -134,9 +136,21 @@ class Chain:
                 )
 
     @property
+    def driven(self) -> tuple[Body, ...]:
+        """The bodies of the n joints that mimic no other."""
+        return tuple(body for body in self.bodies if not body.follows)
+
+    @property
+    def coupling(self) -> list[tuple[int, sp.Expr]]:
+        """For each body, which of those joints moves it, and by what multiplier."""
+        names = [body.joint for body in self.driven]
+        pairs = (body.follows or (body.joint, sp.S.One) for body in self.bodies)
+        return [(names.index(name), multiplier) for name, multiplier in pairs]
+
+    @property
     def state(self) -> State:
         """The joint variables as functions of time, and their derivatives."""
-        return State(*(tuple(body.variable.diff(TIME, order) for body in self.bodies) for order in range(3)))
+        return State(*(tuple(body.variable.diff(TIME, order) for body in self.driven) for order in range(3)))
 
     def symbols(self, kinds: Iterable[str] = INERTIAL) -> list[sp.Symbol]:
         """Return the constants in the geometry, the gravity and these properties, by name."""

@@ -8,10 +8,10 @@ import yaml
 from probdyn_ros.base.errors import ProbdynError, unknown_name
 from probdyn_ros.base.files import PathLike
 from probdyn_ros.base.limits import MAX_JOINTS
+from probdyn_ros.base.yaml_files import read_yaml
 from probdyn_ros.symbolic.chain import DRIVE, LABELS, Chain, checked
 from probdyn_ros.symbolic.dh import DH, dh_chain
 
-MAX_BYTES = 200_000
 KEYS = ("name", "convention", "gravity", "joints")
 PROPERTIES = (*LABELS, *DRIVE)
 NULL = ("", "~", "null", "Null", "NULL")
@@ -19,17 +19,9 @@ NULL = ("", "~", "null", "Null", "NULL")
 
 def read_dh(path: PathLike) -> Chain:
     """Return the chain that the file describes."""
+    root = read_yaml(path, "the DH table")
     try:
-        with open(path, "rb") as file:
-            content = file.read(MAX_BYTES + 1)
-        if len(content) > MAX_BYTES:
-            raise ProbdynError(f"the file is over the limit of {MAX_BYTES // 1000} kB: give a DH table")
-        return _chain(yaml.compose(content, yaml.BaseLoader))
-    except OSError as error:
-        raise ProbdynError(f"cannot read the DH table {path}: {error.strerror}; check the path") from error
-    except (yaml.YAMLError, RecursionError) as error:
-        reason = " ".join(str(error).replace('in "<byte string>",', "at").split())
-        raise ProbdynError(f"{path} is not valid YAML: {reason}; repair the file there") from error
+        return _chain(root)
     except ProbdynError as error:
         raise ProbdynError(f"{path}: {error}") from error
 

@@ -34,6 +34,21 @@ class Kinematics:
         self.position, self.velocity, self.acceleration = (self.lift(sp.Matrix(x)) for x in algebra.state)
         self.axes = [self.lift(body.axis) for body in self.bodies]
         self.identity = self.lift(sp.eye(3))
+        self.leaders = [joint for joint, _ in chain.coupling]
+        self.multipliers = [algebra.lift(multiplier) for _, multiplier in chain.coupling]
+
+    def gathered(self, rows: Array) -> Array:
+        """Return what the joints (n, ...) bear of a torque at each body's own joint (m, ...)."""
+        if len(rows) == len(self.position):
+            return rows
+        found = self.zeros(len(self.position), *rows.shape[1:])
+        for body, (joint, multiplier) in enumerate(zip(self.leaders, self.multipliers, strict=True)):
+            found[joint] = found[joint] + rows[body] * multiplier
+        return self.keep(found)
+
+    def own_velocity(self, index: int) -> Any:
+        """Return the velocity of a body's own joint."""
+        return self.velocity[self.leaders[index]] * self.multipliers[index]
 
     def lift(self, matrix: sp.MatrixBase) -> Array:
         """Return a SymPy matrix in the algebra; a column becomes a vector."""
@@ -59,9 +74,10 @@ class Kinematics:
         for index, (body, axis) in enumerate(zip(self.bodies, self.axes, strict=True)):
             fixed, offset = self.lift(body.placement[:3, :3]), self.lift(body.placement[:3, 3])
             if body.prismatic:
-                turn, offset = self.identity, offset + fixed @ axis * self.position[index]
+                travel = self.position[self.leaders[index]] * self.multipliers[index]
+                turn, offset = self.identity, offset + fixed @ axis * travel
             else:
-                cos, sin = self.algebra.cos_sin(index)
+                cos, sin = self.algebra.cos_sin(index, *self.chain.coupling[index])
                 along = np.outer(axis, axis)
                 turn = along + (self.identity - along) * cos + cross(axis, self.identity) * sin
             found.append(Placement(fixed, self.keep(turn), self.keep(offset)))
@@ -118,7 +134,7 @@ class Kinematics:
         for step in self.support(index):
             if not self.bodies[step].prismatic:
                 jacobian[:, step] = self.to_base(step, self.axes[step])
-        return jacobian
+        return self.gathered(jacobian.T).T
 
     def motion(self, index: int) -> tuple[Array, Array]:
         """Return the angular velocity of a joint's frame and the velocity of its origin, in its own axes."""
@@ -126,7 +142,7 @@ class Kinematics:
         linear: Any = self.zeros(3)
         for step in reversed(self.support(index)):
             linear = self.from_parent(step, linear + cross(angular, self.placements[step].offset))
-            angular, own = self.from_parent(step, angular), self.axes[step] * self.velocity[step]
+            angular, own = self.from_parent(step, angular), self.axes[step] * self.own_velocity(step)
             if self.bodies[step].prismatic:
                 linear = self.keep(linear + own)
             else:

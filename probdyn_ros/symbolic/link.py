@@ -61,8 +61,12 @@ class Link:
 
     def angular_velocity(self, relative: bool = False) -> Matrix:
         """Return the angular velocity, or only the part that is `relative` to the parent link."""
-        joints = slice(self._index, self._index + 1) if relative else slice(None)
-        return self._derive(lambda m: m.angular_jacobian(self._index)[:, joints] @ m.velocity[joints])
+        index = self._index
+        if relative and self._body.prismatic:
+            return Matrix(sp.zeros(3, 1))
+        if relative:
+            return self._derive(lambda m: m.to_base(index, m.axes[index]) * m.own_velocity(index))
+        return self._derive(lambda m: m.angular_jacobian(index) @ m.velocity)
 
     def linear_jacobian(self) -> Matrix:
         """Return the Jacobian (3, n) of the centre of mass."""

@@ -77,12 +77,12 @@ class Mechanics(Kinematics):
                 arm = self.keep(self.to_parent(index, moment) + offset * mass / 2)
                 shift = self.identity * (offset @ arm) - np.outer(offset, arm)
                 tensors[body.parent] = self._symmetric(tensors[body.parent] + tensor + shift + shift.T)
-        return self.keep(matrix)
+        return self.gathered(self.gathered(self.keep(matrix)).T)
 
     @cached_property
     def christoffel(self) -> Array:
         """Γ[i, j, k] = (∂M[i, j]/∂q[k] + ∂M[i, k]/∂q[j] - ∂M[j, k]/∂q[i]) / 2."""
-        count, slopes = len(self.bodies), []
+        count, slopes = len(self.position), []
         for index, q in enumerate(self.algebra.state.position):
             slopes.append(self.derivative(self.mass_matrix, q))
             self.tick((index + 1) / count)
@@ -108,7 +108,7 @@ class Mechanics(Kinematics):
             mass, moment = self.carried[index]
             axis = self.axes[index]
             torque[index] = lift @ (axis * mass if body.prismatic else cross(axis, moment))
-        return torque
+        return self.gathered(torque)
 
     def link_kinetic_energy(self, index: int) -> Any:
         """Return one body's kinetic energy."""
@@ -141,7 +141,7 @@ class Mechanics(Kinematics):
 
     @cached_property
     def regressor(self) -> Array:
-        """Y (n, 10 n), from the Newton-Euler equations of each parameter by itself."""
+        """Y (n, 10 m), from the Newton-Euler equations of each parameter by itself."""
         count = len(self.bodies)
         rows, lifts = self.zeros(count, 10 * count), {-1: -self.lift(self.chain.gravity.value)}
         for index, body in enumerate(self.bodies):
@@ -159,7 +159,7 @@ class Mechanics(Kinematics):
             for joint, efforts in self._efforts(index, force, torque).items():
                 rows[joint, 10 * index : 10 * index + 10] = efforts
             self.tick((index + 1) / count)
-        return rows
+        return self.gathered(rows)
 
     def _efforts(self, index: int, force: Array, torque: Array) -> dict[int, Any]:
         """What each supporting joint bears of a wrench about this body's joint frame."""

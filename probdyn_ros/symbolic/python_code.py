@@ -66,7 +66,7 @@ class _Printer(NumPyPrinter):
 
 def module_source(chain: Chain, regressor: bool, progress: Progress | None) -> str:
     """Return a module with one function for each matrix, and the inverse and forward dynamics."""
-    count, symbols = len(chain.bodies), chain.symbols()
+    count, symbols = len(chain.driven), chain.symbols()
     state = State(*(tuple(sp.Dummy(f"{letter}{i + 1}") for i in range(count)) for letter in ARGUMENTS))
     fixed = {variable: variable.name for part in state for variable in part}
     for index, symbol in enumerate(symbols):
@@ -97,7 +97,7 @@ def module_source(chain: Chain, regressor: bool, progress: Progress | None) -> s
     opening = OPENING.format(
         scope=text.SCOPE,
         hint="\n`constants` maps each name in CONSTANTS to its value." if symbols else "",
-        joints=ascii(tuple(body.joint for body in chain.bodies)),
+        joints=ascii(tuple(body.joint for body in chain.driven)),
         constants=ascii(tuple(dict.fromkeys(symbol.name for symbol in symbols))),
         summary="\n".join("    " + ascii(line + "\n") for line in text.summary(chain)),
     )

@@ -50,7 +50,7 @@ class SymbolicRobot:
     def __init__(self, chain: Chain) -> None:
         self._chain, self._derivation = chain, Derivation(chain, chain.state)
         self.time: sp.Symbol = TIME
-        self.joints: tuple[str, ...] = tuple(body.joint for body in chain.bodies)
+        self.joints: tuple[str, ...] = tuple(body.joint for body in chain.driven)
         self.position, self.velocity, self.acceleration = map(Matrix, chain.state)
         self.effort = Matrix([sp.Function(f"tau{index + 1}")(TIME) for index in range(len(self.joints))])
         self.symbols: tuple[sp.Symbol, ...] = tuple(chain.symbols())
@@ -90,7 +90,7 @@ class SymbolicRobot:
 
     def with_symbols(self, masses: bool = True, inertias: bool = True) -> "SymbolicRobot":
         """Return the robot with the masses m1, m2, …, and the tensors diag(Ixx1, Iyy1, Izz1), …"""
-        robot, numbers = self, range(1, len(self.joints) + 1)
+        robot, numbers = self, range(1, len(self._chain.bodies) + 1)
         if masses:
             robot = robot._having("assumed symbolic", {"masses": [f"m{i}" for i in numbers]})
         if inertias:
@@ -148,7 +148,8 @@ class SymbolicRobot:
 
     def christoffel(self, i: int, j: int, k: int) -> sp.Expr:
         """Return the Christoffel symbol that multiplies q̇[k] in C[i, j], counting from 1."""
-        index = tuple(link_index(self._chain, number) for number in (i, j, k))
+        joints = dataclasses.replace(self._chain, bodies=self._chain.driven)
+        index = tuple(link_index(joints, number) for number in (i, j, k))
         return self._derive(f"the Christoffel symbol {i, j, k}", INERTIAL, lambda m: m.christoffel[index])
 
     def coriolis_matrix(self) -> Matrix:

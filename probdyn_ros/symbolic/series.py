@@ -19,7 +19,7 @@ from probdyn_ros.symbolic.chain import State
 from probdyn_ros.symbolic.values import ROUNDING, TIME
 
 Number = Any  # int, Fraction or float
-Factor = tuple[bool, tuple[int, ...]] | None  # is it a sine, and the multiple of each joint's angle
+Factor = tuple[bool, tuple[Number, ...]] | None  # is it a sine, and the multiple of each joint's angle
 Wave = tuple[Factor, ...]
 Terms = dict[tuple[int, int], Number]  # by wave number and monomial
 BITS = 16  # a monomial is one integer, with this many bits for each atom's power, so products are sums
@@ -87,12 +87,12 @@ def _accumulate(terms: Terms, key: tuple[int, int], number: Number) -> None:
 
 
 class Expansion:
-    """The algebra of `Series` of up to `limit` terms. `runs` numbers each joint's run of parallel joints."""
+    """The algebra of `Series` of up to `limit` terms. `runs` numbers each body's run of parallel joints."""
 
     def __init__(self, state: State, runs: Sequence[int], limit: int) -> None:
         self.state, self.limit, self._runs = state, limit, runs
         self._atoms = {atom: slot for slot, atom in enumerate(itertools.chain(*state[::-1]))}
-        self._rates = (1 << BITS * 2 * len(runs)) - 1  # masks the accelerations and velocities
+        self._rates = (1 << BITS * 2 * len(state.position)) - 1  # masks the accelerations and velocities
         self._waves: list[Wave] = [(None,) * len(runs)]
         self._wave_numbers = {self._waves[0]: 0}
         self._products: dict[tuple[int, int], list[tuple[int, Number]]] = {}
@@ -112,13 +112,14 @@ class Expansion:
             return math.prod(map(self.lift, factors), start=Series(self, {(0, 0): 1}))  # type: ignore
         return Series(self, {(0, 1 << BITS * self._atoms.setdefault(value, len(self._atoms))): 1})
 
-    def cos_sin(self, joint: int) -> tuple[Series, Series]:
-        """Return the cosine and the sine of a joint's angle."""
-        multiples = tuple(int(index == joint) for index in range(len(self._runs)))
-        cos, sin = (
-            self._with_factor(0, self._runs[joint], (is_sine, multiples)) for is_sine in (False, True)
-        )
-        return Series(self, {(cos, 0): 1}), Series(self, {(sin, 0): 1})
+    def cos_sin(self, body: int, joint: int, multiplier: sp.Expr) -> tuple[Series, Series]:
+        """Return the cosine and the sine of a body's angle, which is a multiple of a joint's position."""
+        if not multiplier:
+            return self.lift(sp.S.One), self.lift(sp.S.Zero)
+        size = abs(multiplier.p) if multiplier.q == 1 else Fraction(abs(multiplier.p), multiplier.q)
+        multiples = tuple(size * (index == joint) for index in range(len(self.state.position)))
+        cos, sin = (self._with_factor(0, self._runs[body], (is_sine, multiples)) for is_sine in (False, True))
+        return Series(self, {(cos, 0): 1}), Series(self, {(sin, 0): 1 if multiplier > 0 else -1})
 
     def keep(self, array: Array) -> Array:
         """A series needs no name."""
@@ -136,10 +137,11 @@ class Expansion:
         for (wave, monomial), number in value.terms.items():
             if power := monomial >> shift & (1 << BITS) - 1:
                 _accumulate(terms, (wave, monomial - (1 << shift)), number * power)
-            if joint is not None and (factor := self._waves[wave][self._runs[joint]]) and factor[1][joint]:
-                is_sine, multiples = factor
-                turned = self._with_factor(wave, self._runs[joint], (not is_sine, multiples))
-                _accumulate(terms, (turned, monomial), number * multiples[joint] * (1 if is_sine else -1))
+            for run, factor in enumerate(self._waves[wave]):
+                if factor and joint is not None and factor[1][joint]:
+                    is_sine, multiples = factor
+                    turned = self._with_factor(wave, run, (not is_sine, multiples))
+                    _accumulate(terms, (turned, monomial), number * multiples[joint] * (1 if is_sine else -1))
         return Series(self, terms)
 
     def expressions(self, values: Sequence[Series]) -> list[sp.Expr]:

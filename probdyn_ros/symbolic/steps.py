@@ -27,9 +27,9 @@ class Steps:
             return plain(sp.Float(float(value)))
         return self._named(value)
 
-    def cos_sin(self, joint: int) -> tuple[sp.Expr, sp.Expr]:
-        """Return the cosine and the sine of a joint's angle."""
-        angle = self.state.position[joint]
+    def cos_sin(self, body: int, joint: int, multiplier: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
+        """Return the cosine and the sine of a body's angle, which is a multiple of a joint's position."""
+        angle = multiplier * self.state.position[joint]
         return self._named(sp.cos(angle)), self._named(sp.sin(angle))
 
     def keep(self, array: Array) -> Array:

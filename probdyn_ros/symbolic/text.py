@@ -70,7 +70,7 @@ def summary(chain: Chain) -> list[str]:
 def primed_state(chain: Chain) -> State:
     """Return plain symbols q, q' and q'' for each joint variable."""
     return State(
-        *(tuple(sp.Symbol(b.variable.name + "'" * order) for b in chain.bodies) for order in range(3))
+        *(tuple(sp.Symbol(b.variable.name + "'" * order) for b in chain.driven) for order in range(3))
     )
 
 

@@ -7,6 +7,7 @@ import xml.etree.ElementTree as ET
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
+from xml.parsers.expat import ExpatError
 
 import numpy as np
 import pinocchio as pin
@@ -17,6 +18,7 @@ from probdyn_ros.base.files import PathLike
 from probdyn_ros.base.limits import MAX_URDF_BYTES
 from probdyn_ros.dynamics.robot import GRAVITY, Robot
 from probdyn_ros.dynamics.urdf import INERTIA, Description, xml_text
+from probdyn_ros.dynamics.urdf_file import check_extent
 from probdyn_ros.symbolic.chain import DRIVE, INERTIAL, LABELS, Body, Chain, Property, checked
 from probdyn_ros.symbolic.values import NEGLIGIBLE, TIME, Matrix, without_dust
 
@@ -26,14 +28,13 @@ IDENTITY = Matrix(sp.eye(4))
 log = logging.getLogger(__name__)
 
 
-def load_robot(path: PathLike, joints: Sequence[str]) -> Robot:
+def load_robot(path: PathLike, joints: Sequence[str], xacro_arguments: Sequence[str] = ()) -> Robot:
     """Load a URDF. Macros are a program, so they are expanded only in a file that is named as xacro."""
-    with contextlib.suppress(OSError, ET.ParseError, LookupError):  # loading reports these
-        if Path(path).suffix != ".xacro" and Path(path).stat().st_size <= MAX_URDF_BYTES:
-            prefixes = dict(pair for _, pair in ET.iterparse(path, events=["start-ns"]))
-            if "xacro" in prefixes and ET.parse(path).find(".//xacro:*", prefixes) is not None:
-                raise ProbdynError(f"{path} holds xacro macros: to have them run, end its name in .xacro")
-    return Robot.from_file(path, joints)
+    with contextlib.suppress(OSError, ExpatError, LookupError):  # loading reports these
+        is_plain = Path(path).suffix != ".xacro" and Path(path).stat().st_size <= MAX_URDF_BYTES
+        if is_plain and check_extent(Path(path).read_bytes()):
+            raise ProbdynError(f"{path} holds xacro macros: to have them run, end its name in .xacro")
+    return Robot.from_file(path, joints, xacro_arguments=xacro_arguments)
 
 
 def urdf_chain(robot: Robot) -> Chain:
@@ -48,7 +49,7 @@ def urdf_chain(robot: Robot) -> Chain:
         return result
 
     bodies = []
-    for index, joint in enumerate(robot.joints):
+    for index, joint in enumerate(robot.movers):
         pose, inertia = robot.model.jointPlacements[index + 1], robot.model.inertias[index + 1]
         placement = matrix(pose.rotation).row_join(matrix(pose.translation)).col_join(IDENTITY[3, :])
         axis = matrix(axes[joint].get("xyz").split())  # type: ignore[union-attr]
@@ -59,19 +60,25 @@ def urdf_chain(robot: Robot) -> Chain:
             "center": Property(matrix(inertia.lever), origin),
             "inertia": Property(matrix(inertia.inertia), origin),
         }
-        if np.isfinite([robot.lower[index], robot.upper[index]]).all():
-            found["limits"] = checked("limits", (robot.lower[index], robot.upper[index]), joint)
-        for kind in DRIVE:
-            if 0 < getattr(robot, kind)[index] < math.inf:
-                found[kind] = checked(kind, getattr(robot, kind)[index], joint)
-        variable, parent = sp.Function(f"q{index + 1}")(TIME), robot.model.parents[index + 1] - 1
-        prismatic = bool(robot.prismatic[index])
-        bodies.append(
-            Body(joint, robot.links[index], parent, prismatic, variable, placement, axis, IDENTITY, found)
-        )
+        leader, follows = int(np.abs(robot.coupling[index]).argmax()), None
+        if joint not in robot.joints:
+            follows = robot.joints[leader], sp.nsimplify(robot.coupling[index].sum(), rational=True)
+        elif np.isfinite([robot.lower[leader], robot.upper[leader]]).all():
+            found["limits"] = checked("limits", (robot.lower[leader], robot.upper[leader]), joint)
+        for kind in () if follows else DRIVE:
+            if 0 < getattr(robot, kind)[leader] < math.inf:
+                found[kind] = checked(kind, getattr(robot, kind)[leader], joint)
+        variable, parent = sp.Function(f"q{leader + 1}")(TIME), robot.model.parents[index + 1] - 1
+        geometry = parent, bool(robot.slides[index]), variable, placement, axis, IDENTITY
+        bodies.append(Body(joint, robot.links[index], *geometry, found, follows=follows))
 
-    held = [repr(name) for name in description.moving if name not in robot.joints]
+    held = [repr(name) for name in description.moving if name not in robot.movers]
     notes = ["given: a URDF, with each link on a fixed joint merged into the link that carries it"]
+    notes += [
+        f"given: {b.joint!r} moves {b.follows[1]} times as far as {b.follows[0]!r}"
+        for b in bodies
+        if b.follows
+    ]
     notes += [f"assumed: held at zero are {', '.join(held)}"] * bool(held) + [ROUNDED] * any(rounded)
     usual = tuple(robot.gravity) == GRAVITY
     gravity = checked(
@@ -131,7 +138,7 @@ def _is_usual(gravity: Matrix) -> bool:
 
 def _check_numbers(chain: Chain, index: int) -> None:
     body = chain.bodies[index]
-    chain.require("a URDF", INERTIAL + ("limits",) * body.prismatic, index)
+    chain.require("a URDF", INERTIAL + ("limits",) * (body.prismatic and not body.follows), index)
     parts = [body.placement, body.frame, *(body[kind] for kind in (*LABELS, *DRIVE))]
     if any(part is not None and part.free_symbols for part in parts):
         names = ", ".join(symbol.name for symbol in chain.symbols((*LABELS, *DRIVE)))
@@ -158,6 +165,10 @@ def _add_joint(root: ET.Element, body: Body, parent: str) -> None:
     kind = "prismatic" if body.prismatic else "revolute" if limited else "continuous"
     joint = _joint(root, body.joint, kind, parent, body.link, body.placement)
     ET.SubElement(joint, "axis", xyz=_text(body.axis))
+    if body.follows:
+        ET.SubElement(joint, "mimic", joint=body.follows[0], multiplier=_text(body.follows[1:]))
+        if body.prismatic and not limited:
+            ET.SubElement(joint, "limit", effort="0", velocity="0")
     effort, velocity, damping, friction = (_text([body[key] or 0]) for key in DRIVE)
     if limited or body["effort_limit"] or body["velocity_limit"]:
         ends = dict(zip(("lower", "upper"), _text(body["limits"]).split(), strict=True)) if limited else {}

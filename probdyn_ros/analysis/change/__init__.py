@@ -1,0 +1,1 @@
+"""`probdyn weigh` and `probdyn compare`: what has changed about an arm."""

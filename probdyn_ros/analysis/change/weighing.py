@@ -1,0 +1,78 @@
+"""A tool's mass, centre and inertia, from a recording and the bare arm's model."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import approx_fprime
+
+from probdyn_ros.analysis.change.posterior import change_in
+from probdyn_ros.base.arrays import Array
+from probdyn_ros.base.errors import ProbdynError
+from probdyn_ros.dynamics.tool import LOAD_RADIUS, Load, Payload, Tool
+from probdyn_ros.estimator.model import Model
+from probdyn_ros.inference.gaussian import Gaussian
+from probdyn_ros.signals.sample import Sample
+
+NAMES = ("mass", "x", "y", "z", "ixx", "ixy", "ixz", "iyy", "iyz", "izz")
+UPPER = np.triu_indices(3)
+REVEALED = 0.25  # a value is known once its std is under this share of its own or of a usual size
+
+
+class Weighing(NamedTuple):
+    """The `payload`, the `std` (10,) of its values in the order of `NAMES`, and those that are `unrevealed`.
+
+    `hints` are likely mistakes that the recording shows.
+    """
+
+    payload: Payload
+    std: Array
+    unrevealed: tuple[str, ...]
+    hints: tuple[str, ...]
+
+
+def weigh(samples: Iterable[Sample], model: Model, link: str = "") -> Weighing:
+    """Return the load that the whole recording carries, in the frame of `link`, by default `tool_link`.
+
+    It is what the tool carries beyond what it did when the model was first learned.
+    """
+    index, tool = model.regressor.tool_at(link)
+    if not model.knows_motion:
+        raise ProbdynError("the model has learned too little to weigh by: learn the bare arm in motion first")
+    change, later = change_in(samples, model)
+    load = _with_scale_doubt(change.loads[index], model)
+    mass, mass_std = load.mean[0], np.sqrt(load.covariance[0, 0])
+    if abs(mass) <= 2 * mass_std:
+        unrevealed = NAMES[int(mass_std < REVEALED * tool.unknown[0, 0]) :]
+        return Weighing(tool.payload(load), np.append(mass_std, np.zeros(9)), unrevealed, later.mistakes)
+
+    slope = approx_fprime(load.mean, lambda parameters: _values(tool, parameters), 1e-7 * abs(mass))
+    measured = Gaussian(_values(tool, load.mean), slope @ load.covariance @ slope.T)
+    usual = np.repeat([0.0, LOAD_RADIUS, abs(mass) * LOAD_RADIUS**2], [1, 3, 6])
+    hidden = measured.std > REVEALED * np.maximum(usual, np.abs(measured.mean))
+
+    # An inertia that the motion hides leans on that of a compact body of this mass.
+    compact, scale = (
+        mass * LOAD_RADIUS**2 * np.eye(3)[UPPER] / 2,
+        np.maximum(usual, measured.mean * ~hidden)[4:],
+    )
+    gain = measured.covariance[:, 4:] @ np.linalg.inv(measured.covariance[4:, 4:] + np.diag(scale**2))
+    values = measured.mean + gain @ (compact - measured.mean[4:])
+    inertia = np.zeros((3, 3))
+    inertia[UPPER] = inertia.T[UPPER] = values[4:]
+    payload = tool.payload(Load(tool.parameters(values[0], values[1:4], inertia), load.covariance))
+    return Weighing(payload, measured.std, tuple(np.compress(hidden, NAMES).tolist()), later.mistakes)
+
+
+def _values(tool: Tool, parameters: Array) -> Array:
+    mass, center, inertia = tool.body(parameters)
+    return np.concatenate([[mass], center, inertia[UPPER]])
+
+
+def _with_scale_doubt(load: Load, model: Model) -> Load:
+    """The load is seen through the sensors' gain, which the bare arm cannot tell from its own mass."""
+    gains = model.regressor.slices.get("gain")
+    if gains is None:
+        return load
+    doubt = model.arm.mean[gains].mean() ** 2 + model.arm.covariance[gains, gains].mean()
+    return Load(load.mean, load.covariance + doubt * np.outer(load.mean, load.mean))

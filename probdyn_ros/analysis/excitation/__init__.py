@@ -1,0 +1,1 @@
+"""`probdyn excite`: the motion that teaches the most."""

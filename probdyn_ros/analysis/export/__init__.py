@@ -1,0 +1,1 @@
+"""`probdyn export`: a model in the formats of other tools."""

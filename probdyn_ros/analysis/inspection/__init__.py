@@ -1,0 +1,1 @@
+"""`probdyn inspect`: what the data has taught a model."""

@@ -1,0 +1,1 @@
+"""`probdyn propagate`: from the parameters' doubt to the state's."""

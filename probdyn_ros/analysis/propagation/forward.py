@@ -1,0 +1,166 @@
+"""The learned model run forwards: from torque to motion, with all its drive terms."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pinocchio as pin
+
+from probdyn_ros.analysis.bodies import body_matrix
+from probdyn_ros.analysis.propagation.sensitivity import NUDGE, differences, nudged
+from probdyn_ros.base.arrays import Array
+from probdyn_ros.dynamics.regressor import Regressor
+from probdyn_ros.dynamics.robot import Robot
+from probdyn_ros.dynamics.terms import PRESLIDING, DriveState
+
+
+class Drive(NamedTuple):
+    """The torque at step k: torque[k] + stiffness[k] (position[k] − q) + damping[k] (velocity[k] − q̇).
+
+    The first three are (steps, n), and the gains (steps, n, n). `step` is in s.
+    """
+
+    torque: Array
+    position: Array
+    velocity: Array
+    stiffness: Array
+    damping: Array
+    step: float
+
+
+class Rigid(NamedTuple):
+    """M (D, n, n), and the torque (D, n) at the state's own acceleration."""
+
+    inertia: Array
+    torque: Array
+
+
+class ForwardModel:
+    """A `System` whose state is [q, q̇, the last q̈, friction's memory], stepped by semi-implicit Euler.
+
+    Friction near standstill is far stiffer than any useful step, so it is taken at the step's end, along
+    its secant through zero speed. A joint then sticks, where it would otherwise chatter.
+    """
+
+    def __init__(self, regressor: Regressor, drive: Drive) -> None:
+        self._regressor, self._drive = regressor, drive
+        self._robot, self._count = regressor.robot.copy(), len(regressor.robot.joints)
+        self._to_bodies = body_matrix(regressor)
+        self._terms = slice(regressor.slices["payload"].stop, None)
+        self._at_motor = np.array([term.at_motor for term in regressor.terms], bool)
+        self._parameters, self._arms = np.zeros(0), [self._robot]
+
+    def start(self, position: Array, velocity: Array) -> Array:
+        """Return the state for a position and velocity (n,), with the memory that feedforward starts with."""
+        memory = np.tanh(self._regressor.transmission @ velocity / 0.1)
+        return np.concatenate([position, velocity, 0 * velocity, np.tile(memory, len(PRESLIDING))])
+
+    def step(self, states: Array, parameters: Array, index: int) -> Array:
+        arms = self._arms_for(parameters)
+        own, urdf = self._rigid(arms, states), self._rigid([self._robot] * len(arms), states)
+        return self._advance(states, parameters, own, urdf, index)[0]
+
+    def linearise(self, state: Array, parameters: Array, index: int) -> tuple[Array, Array, Array]:
+        count, step = self._count, self._drive.step
+        after = self.step(state[None], parameters[None], index)[0]
+        position, velocity, acceleration = (
+            state[:count],
+            state[count : 2 * count],
+            after[2 * count : 3 * count],
+        )
+        states = nudged(state)
+        own, urdf = (self._expanded(arm, states, acceleration) for arm in (self._arms[0], self._robot))
+        stepped, inertia, columns = self._advance(states, parameters[None], own, urdf, index)
+
+        rows = self._robot.regressor(position, velocity, acceleration) @ self._to_bodies
+        reach = np.where(self._at_motor[:, None, None], self._regressor.transmission.T, np.eye(count))
+        rows[:, self._terms] = (reach * columns[0][:, None]).transpose(1, 0, 2).reshape(count, -1)
+        by_acceleration = differences(
+            self._after(np.tile(state, (1 + 2 * count, 1)), nudged(step * acceleration) / step)
+        )
+        return after, differences(stepped), -step * by_acceleration @ np.linalg.solve(inertia[0], rows)
+
+    def _arms_for(self, parameters: Array) -> list[Robot]:
+        if not np.array_equal(parameters, self._parameters):
+            self._parameters = parameters.copy()
+            self._arms = [self._robot.copy(bodies) for bodies in parameters @ self._to_bodies.T]
+        return self._arms
+
+    def _rigid(self, arms: list[Robot], states: Array) -> Rigid:
+        position, velocity, acceleration = self._parts(states)[:3]
+        inertia, torque = np.empty((len(arms), self._count, self._count)), np.empty_like(velocity)
+        for row, arm in enumerate(arms):
+            inertia[row] = arm.mass_matrix(position[row])
+            torque[row] = arm.inverse_dynamics(position[row], velocity[row], acceleration[row])
+        return Rigid(inertia, torque)
+
+    def _expanded(self, arm: Robot, states: Array, acceleration: Array) -> Rigid:
+        """The rigid-body terms near states[0], to first order, from Pinocchio's derivatives."""
+        count, (inertia, torque) = self._count, self._rigid([arm], states[:1])
+        pose, velocity = arm.configuration(states[0, :count]), arm.spread(states[0, count : 2 * count])
+        found = pin.computeRNEADerivatives(arm.model, arm.data, pose, velocity, arm.spread(acceleration))
+        by_state = (arm.gathered(arm.gathered(np.array(each, ndmin=2)).T).T for each in found[:2])
+        slopes = np.column_stack([*by_state, inertia[0]])
+        return Rigid(inertia, torque + (states - states[0])[:, : 3 * count] @ slopes.T)
+
+    def _advance(
+        self, states: Array, parameters: Array, own: Rigid, urdf: Rigid, index: int
+    ) -> tuple[Array, Array, Array]:
+        """Return the next states, the inertia (D, n, n) that the step met, and its columns (D, terms, n)."""
+        drive, count, coupling = self._drive, self._count, self._regressor.transmission
+        (position, velocity, last), memory = self._parts(states)[:3], self._parts(states)[3:]
+        weights = parameters[:, self._terms].reshape(len(parameters), -1, count)
+        speed = velocity @ coupling.T
+        speed = np.copysign(np.maximum(np.abs(speed), NUDGE / 10), speed)
+        stretch, load = position * ~self._robot.continuous, self._regressor.load(urdf.torque)
+        still = DriveState(
+            position, stretch, 0 * speed, last @ coupling.T, memory, urdf.torque, 0 * speed, load
+        )
+        moving = still._replace(motor_velocity=speed, dahl=_remembered(memory, drive.step * speed))
+
+        columns, secants = np.zeros((2, len(states), len(self._at_motor), count))
+        for place, term in enumerate(self._regressor.terms):
+            columns[:, place] = term.column(moving)
+            if term.friction and term.at_motor:
+                secants[:, place] = (columns[:, place] - term.column(still)) / speed
+        secants *= drive.step * (np.sum(secants * weights, axis=1, keepdims=True) > 0)
+        columns += secants * (last @ coupling.T)[:, None]
+
+        # The equation holds to first order about the last acceleration; solve it for the change in that.
+        rotor, gain = (self._group(parameters, name) for name in ("rotor", "gain"))
+        at_motors = rotor + np.sum(secants * weights, axis=1)
+        inertia = (
+            own.inertia + gain[..., None] * urdf.inertia + coupling.T @ (at_motors[..., None] * coupling)
+        )
+        drives = columns * weights
+        needed = own.torque + drives[:, self._at_motor].sum(1) @ coupling + drives[:, ~self._at_motor].sum(1)
+        feedback = (drive.position[index] - position) @ drive.stiffness[index].T
+        feedback += (drive.velocity[index] - velocity) @ drive.damping[index].T
+        change = np.linalg.solve(inertia, (drive.torque[index] + feedback - needed)[..., None])[..., 0]
+
+        columns += secants * (change @ coupling.T)[:, None]
+        for place, term in enumerate(self._regressor.terms):
+            if term.name in ("rotor", "gain"):
+                matrix = coupling if term.name == "rotor" else urdf.inertia
+                columns[:, place] += (matrix @ change[..., None])[..., 0]
+        return self._after(states, last + change), inertia, columns
+
+    def _after(self, states: Array, acceleration: Array) -> Array:
+        parts, step = self._parts(states), self._drive.step
+        velocity = parts[1] + step * acceleration
+        memory = _remembered(parts[3:], step * velocity @ self._regressor.transmission.T)
+        return np.concatenate([parts[0] + step * velocity, velocity, acceleration, *memory], axis=1)
+
+    def _parts(self, states: Array) -> Array:
+        """The states as (3 + len(PRESLIDING), D, n)."""
+        return states.reshape(len(states), -1, self._count).swapaxes(0, 1)
+
+    def _group(self, parameters: Array, name: str) -> Array:
+        group = self._regressor.slices.get(name)
+        return parameters[:, group] if group else np.zeros((len(parameters), self._count))
+
+
+def _remembered(memory: Array, travel: Array) -> Array:
+    """Friction's memory (len(PRESLIDING), D, n) after each run's motors have moved by `travel` (D, n)."""
+    return memory + (memory - np.sign(travel)) * np.expm1(
+        np.abs(travel) / -np.array(PRESLIDING)[:, None, None]
+    )

@@ -1,0 +1,90 @@
+"""`probdyn weigh`."""
+
+import argparse
+import json
+import logging
+from typing import Any
+
+import numpy as np
+import yaml
+
+from probdyn_ros.analysis.change.weighing import NAMES, UPPER, Weighing, weigh
+from probdyn_ros.analysis.inspection.summary import describe_payload
+from probdyn_ros.cli import common
+from probdyn_ros.cli.tables import print_table, say
+from probdyn_ros.inference.gaussian import Z_95
+from probdyn_ros.recordings.joints import check_joints
+
+UNITS = ("kg", *["m"] * 3, *["kg·m²"] * 6)
+ADVICE = "`probdyn excite --payload` designs a motion for weighing."
+SERVICES = {"ur": "ur_msgs/srv/SetPayload", "franka": "franka_msgs/srv/SetLoad"}
+
+log = logging.getLogger(__name__)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the flags."""
+    parser.add_argument("recording", help="a CSV file or a ROS bag, with the load held all through it")
+    parser.add_argument("--model", required=True, help="the model of the arm without that load")
+    parser.add_argument(
+        "--link", default="", help="the frame of the result, such as tool0 (default: tool_link)"
+    )
+    parser.add_argument("--json", action="store_true", help="print everything as JSON")
+    common.add_config(parser)
+    common.add_topic(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    """Print the load, and the requests that tell a driver of it."""
+    recording = common.recording_from(arguments.recording, arguments)
+    model = common.model_from(arguments)
+    check_joints(recording, model.robot, model.settings, efforts=True)
+    with common.progress_bar("weighing") as progress:
+        weighing = weigh(recording.samples(progress), model, arguments.link)
+    for hint in weighing.hints:
+        log.warning("do not rely on this result: %s", hint)
+    found = _plain(weighing)
+    if arguments.json:
+        print(json.dumps(found, indent=2))
+    else:
+        _print(weighing, found)
+
+
+def _plain(weighing: Weighing) -> dict[str, Any]:
+    payload, spread = weighing.payload, np.zeros((3, 3))
+    spread[UPPER] = spread.T[UPPER] = weighing.std[4:]
+    found = describe_payload(payload)
+    found |= {"center_std": weighing.std[1:4].tolist(), "inertia_std": spread.tolist()}
+    found["unrevealed"] = list(weighing.unrevealed)
+    if payload.mass >= 0 and "mass" not in weighing.unrevealed:
+        mass, center = round(payload.mass, 4), payload.center.round(5).tolist()
+        found["ur"] = {"mass": mass, "center_of_gravity": dict(zip("xyz", center, strict=True))}
+        inertia = payload.inertia.round(10).ravel("F").tolist()
+        found["franka"] = {"mass": mass, "center_of_mass": center, "load_inertia": inertia}
+    return found
+
+
+def _print(weighing: Weighing, found: dict[str, Any]) -> None:
+    payload = weighing.payload
+    if "mass" in weighing.unrevealed or not payload.center.any():
+        verdict = f"did not reveal the load. {ADVICE}" if "mass" in weighing.unrevealed else "shows no load."
+        say(f"The mass on {payload.link} is {payload.mass:.3f} ± {Z_95 * payload.mass_std:.3f} kg (95 %).")
+        say(f"The motion {verdict}")
+        return
+    say(f"The load, in the frame of {payload.link}, with the inertia about its centre:")
+    values = [payload.mass, *payload.center, *payload.inertia[UPPER]]
+    notes = ["not revealed" * (name in weighing.unrevealed) for name in NAMES]
+    print_table(
+        ["", "value", "± (95 %)", "unit", ""],
+        zip(NAMES, values, Z_95 * weighing.std, UNITS, notes, strict=True),
+    )
+    if weighing.unrevealed:
+        say(f"The motion did not reveal {', '.join(weighing.unrevealed)}, so those are guesses. {ADVICE}")
+    if payload.mass < 0:
+        say("The tool carries less than when the model was learned, so no driver can be told this load.")
+        return
+    say(f"Drivers take the flange's frame. If {payload.link} is that, as --link can make it, send:")
+    for key, service in SERVICES.items():
+        request = yaml.safe_dump(found[key], default_flow_style=True, sort_keys=False, width=1000)
+        say(f'  {service} "{request.strip()}"')
+    say("Add any tool that was on the arm when the model was learned, unless the driver knows it apart.")

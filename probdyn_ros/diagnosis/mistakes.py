@@ -1,0 +1,41 @@
+"""Likely mistakes: the few corrections under which the URDF explains a record far better."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from probdyn_ros.diagnosis.corrections import CORRECTIONS, Case, Correction
+from probdyn_ros.diagnosis.evidence import MOVING, Judge, Record
+from probdyn_ros.settings.estimator import Settings
+
+MOST_MISTAKES = 3
+CLEARLY = 1.5  # the fall in the cost that a correction must bring, on a long motion
+ENOUGH_MOTION = 120  # rows; a shorter motion is easily explained by chance, so it must show more
+LEAST_TRAVEL = 0.2  # joint units; at rest, friction and springs can hold any torque
+
+
+def find_mistakes(record: Record, settings: Settings) -> Iterator[str]:
+    """Yield a line per likely mistake. Each is judged with those before it mended."""
+    for _ in range(MOST_MISTAKES):
+        lead, best = max(leads(record, settings), key=lambda pair: pair[0], default=(0.0, None))
+        if best is None or lead < CLEARLY:
+            return
+        yield best.message
+        if best.is_final:
+            return
+        record, settings = best.record, best.settings or settings
+
+
+def leads(record: Record, settings: Settings) -> Iterator[tuple[float, Correction]]:
+    """Yield each correction that is worth a try, with the evidence for it."""
+    judge = Judge(record)
+    case = Case(record, judge.fit(record), judge, settings)
+    moving = np.sum(np.abs(record.velocity).max(axis=1) > MOVING)
+    travels = np.max(np.ptp(record.position, axis=0) / record.robot.unit) > LEAST_TRAVEL
+    trust = travels * min(moving / ENOUGH_MOTION, 1.0) ** 2
+    for propose in CORRECTIONS:
+        for correction in propose(case):
+            fall = float(np.sum(case.fit.cost - judge.fit(correction.record).cost))
+            # Positions outside the limits are wrong even at rest.
+            returns = np.sum(record.outside) > np.sum(correction.record.outside)
+            yield (fall if returns else trust * fall) - correction.price, correction

@@ -1,0 +1,108 @@
+"""All that has been learned about an arm without its load, as one value."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from probdyn_ros.base.arrays import Array
+from probdyn_ros.dynamics.regressor import Regressor
+from probdyn_ros.inference.gaussian import Gaussian
+from probdyn_ros.learning import drift, friction, repetition
+from probdyn_ros.learning.calibration import Calibration
+from probdyn_ros.learning.drift import Drift
+from probdyn_ros.learning.evidence import Evidence, Legacy
+from probdyn_ros.learning.prior import Prior
+from probdyn_ros.learning.tuning import TUNING
+from probdyn_ros.model.experience import Experience
+from probdyn_ros.model.lag import NO_LAG, Lag
+from probdyn_ros.model.snapshot import Snapshot
+
+
+@dataclass(frozen=True, eq=False)
+class Knowledge:
+    """`posterior` is the last that `evidence` was solved for, and leaves out the `drift`.
+
+    `urdf_error` sizes the prior. `seconds` of data have been learned, `moving_seconds` of them in motion.
+    """
+
+    evidence: Evidence
+    posterior: Gaussian
+    urdf_error: Array
+    drift: Drift
+    calibration: Calibration
+    experience: Experience
+    lag: Lag = NO_LAG
+    seconds: float = 0.0
+    moving_seconds: float = 0.0
+
+    @classmethod
+    def of_urdf(cls, regressor: Regressor) -> "Knowledge":
+        """Return what is known before any data."""
+        joints = len(regressor.robot.joints)
+        urdf_error = np.zeros((2, joints))
+        structure = Prior(regressor).structure(urdf_error)
+        return cls(
+            Evidence.empty(structure),
+            Gaussian(structure.mean, structure.std**2),
+            urdf_error,
+            Drift.none(joints),
+            Calibration.none(joints),
+            Experience.none(joints, TUNING.radius),
+        )
+
+    @property
+    def knows_motion(self) -> bool:
+        """Whether enough motion has been learned to tell a contact from the model's own error."""
+        return self.moving_seconds >= TUNING.warm_up
+
+    def drift_directions(self, regressor: Regressor) -> Array:
+        """Return the changes of θ (p, 3 n) that the drift is measured in."""
+        return drift.directions(regressor, self.posterior.mean, self.evidence.misfit)
+
+    def belief(self, regressor: Regressor) -> Gaussian:
+        """Return the belief about θ as the arm is now, with the drift."""
+        along = self.drift_directions(regressor)
+        covariance = self.posterior.covariance + along @ self.drift.covariance @ along.T
+        return Gaussian(self.posterior.mean + along @ self.drift.mean, covariance)
+
+    def friction_ratio(self, regressor: Regressor) -> Gaussian:
+        """Return the belief about each motor's friction (n,), over what it was in the first lesson."""
+        rows = friction.typical_rows(regressor, self.experience)
+        baseline = np.hypot(rows @ self.posterior.mean, 1e-9)
+        shares = rows @ self.drift_directions(regressor) / baseline[:, None]
+        return Gaussian(1 + shares @ self.drift.mean, shares @ self.drift.covariance @ shares.T)
+
+    def snapshot(self, regressor: Regressor) -> Snapshot:
+        """Return what predictions need of it."""
+        belief, evidence = self.belief(regressor), self.evidence
+        return Snapshot(
+            mean=belief.mean,
+            covariance=belief.covariance,
+            noise=evidence.variance[-1],
+            misfit=evidence.misfit,
+            factors=self.calibration.factors,
+            breakaway=friction.breakaway(regressor, belief),
+            experience=self.experience,
+            lag=self.lag,
+        )
+
+    def doubted(self, directions: Array) -> "Knowledge":
+        """Return what still holds once θ has moved by `directions` (p, k) times a standard normal vector."""
+        information = self.evidence.information()
+        belief = Gaussian(self.posterior.mean, self.posterior.covariance + directions @ directions.T)
+        coupling = information @ directions
+        inner = np.eye(directions.shape[1]) + directions.T @ coupling
+        legacy = Legacy(
+            belief, information - coupling @ np.linalg.solve(inner, coupling.T), self.evidence.variance
+        )
+        return replace(
+            self,
+            evidence=replace(Evidence.empty(self.evidence.structure, legacy), scales=self.evidence.scales),
+            posterior=belief,
+            experience=repetition.afresh(self.experience),
+        )
+
+    def inherited(self, regressor: Regressor, directions: Array) -> "Knowledge":
+        """Return it as the start of a first lesson: `doubted`, and with the drift so far as its baseline."""
+        fresh = replace(self, posterior=self.belief(regressor), drift=Drift.none(len(regressor.robot.joints)))
+        return replace(fresh.doubted(directions), seconds=0.0, moving_seconds=0.0)

@@ -1,0 +1,61 @@
+"""The constants of learning. One set serves all arms, so none is in N·m."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """Distances are in joint units (`Robot.unit`), and speeds in those per second."""
+
+    # Rows
+    stretch: float = 0.5  # s that are judged, and then learned, at a time
+    least_travel: float = 0.005  # distance that some joint covers in a quarter of a second, if the arm moves
+    stuck_weight: float = 0.1  # share; a stuck joint's effort says little, as friction holds the rest
+    warm_up: float = 5.0  # s of motion, before which the model's own error cannot be told from a contact
+
+    # The prior
+    scale_over_error: float = 10.0  # a joint's torque scale over the URDF's RMS error in motion
+    guess_seconds: float = 1.0  # s of a joint's motion that count as much as the guess at that scale
+    unseen: float = 4.0  # times that guess, before any motion; gears can take more than the links do
+    noise_guess: float = 0.02  # of the torque scale; the noise's std before any data
+    most_widening: float = 2.0  # of a drive term's prior std; more lets like terms cancel and then diverge
+    hidden_misfit: float = 0.05  # of the URDF's error; a short lesson fits this much slow error away
+
+    # Evidence
+    caution: float = 1.5  # data counts this much less, as fitted residuals understate the slow error
+    noise_floor: float = 0.005  # of the guess at the noise's std; noise-free data must not mean certainty
+    white_share: float = 0.9  # of the fastest band, that is the sensor's noise
+    band_pull: float = 2.0  # degrees of freedom with which a band's variance leans on the next faster one
+    inherited_rows: float = 40.0  # rows that an earlier model's noise level counts for
+    solve_growth: float = 0.06  # the share of new evidence that is worth a solve
+
+    # Repetition
+    radius: float = 0.1  # distance within which a state repeats another, until landmarks run out
+    most_landmarks: int = 512  # count; bounds the file, and the cost of a prediction
+    fade: float = 0.8  # share; each visit counts this much of the last, as the model's error repeats with it
+
+    # The spread
+    factors: tuple[float, ...] = (1.0, 3.0, 1.0, 1.0)  # on each part, before any error has been seen
+    factor_seconds: float = 5.0  # s of errors in which a part prevails, that count as much as that guess
+    noise_memory: float = 10.0  # s; noise can change at any time, so its factor follows the latest errors
+    outlier: float = 4.0  # stds; a larger error counts as this, so that one jolt does not set the law
+
+    # Drift
+    new_run: float = 0.25  # share by which friction may differ at the start of a run
+    most_drift: float = 0.15  # share; however long a joint rests, its friction is known this well
+    trade: float = 0.4  # dry and viscous friction drift apart by this much of what they do together
+    zero: float = 4.0  # stds of the misfit by which a sensor's zero drifts, while friction doubles
+
+    # Another arm of the same type
+    sister_bodies: float = 0.05  # of the prior's std, for links and rotors, which come off one line
+    sister_friction: float = 0.3  # share; friction depends on the gear, its age and its oil
+    sister_sensors: float = 0.5  # of the prior's std, for every other term of the drives
+
+    # The sensor's lag
+    lag_seconds: tuple[float, ...] = (2.0, 5.0, 12.0, 30.0)  # s of a run's motion after which it is sought
+    most_lag: tuple[float, float] = (0.08, 0.2)  # s of delay and of smoothing; beyond what drivers have
+    least_lag: float = 0.004  # s; the term `delay` holds a smaller change
+    lag_gain: float = 0.1  # the share of the misfit that a lag must remove, as it is left out of feedforward
+
+
+TUNING = Tuning()

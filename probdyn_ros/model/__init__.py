@@ -1,0 +1,1 @@
+"""What has been learned about an arm, as plain numbers, and the torque that follows from them."""

@@ -1,0 +1,89 @@
+"""From a snapshot and a motion to torque."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from probdyn_ros.base.arrays import Array, changes
+from probdyn_ros.dynamics.regressor import Memory, Regressor
+from probdyn_ros.dynamics.terms import DriveState
+from probdyn_ros.inference.gaussian import Prediction
+from probdyn_ros.model import spread
+from probdyn_ros.model.lag import Sensor
+from probdyn_ros.model.snapshot import Snapshot
+from probdyn_ros.settings.estimator import Settings
+from probdyn_ros.signals.smoother import Frame
+
+
+class Expected(NamedTuple):
+    """The `effort` that a frame should show, and the URDF's rigid-body torque (N, n) along it."""
+
+    effort: Prediction
+    urdf_torque: Array
+
+
+class Evaluator:
+    """Follows one motion, on one thread: it computes in the regressor's scratch memory, and keeps the path
+    that friction and the sensor depend on. `snapshot` may be replaced between calls.
+    """
+
+    def __init__(
+        self, regressor: Regressor, settings: Settings, snapshot: Snapshot, memory: Memory | None = None
+    ) -> None:
+        self.snapshot = snapshot
+        self._regressor, self._settings = regressor, settings
+        self._memory: Memory = {} if memory is None else memory
+        self._sensor = Sensor()
+
+    def mean(self, position: ArrayLike, velocity: ArrayLike, acceleration: ArrayLike) -> Array:
+        """Return the torque (N, n) that consecutive states (N, n) need, at little cost."""
+        parts = self._regressor.parts(position, velocity, acceleration, self._memory)
+        return self._regressor.multiply(*parts, self.snapshot.mean)[0]
+
+    def torque(self, position: ArrayLike, velocity: ArrayLike, acceleration: ArrayLike) -> Prediction:
+        """Return the torque that consecutive states (N, n) need, with its spread."""
+        rigid, state = self._regressor.parts(position, velocity, acceleration, self._memory)
+        return self._predict(rigid, state, np.atleast_2d(velocity), np.ones(len(rigid), bool))
+
+    def effort(self, frame: Frame) -> Expected:
+        """Return what the sensor should report along the next frame."""
+        motion = frame.position, frame.velocity, frame.acceleration
+        rigid, state = self._regressor.parts(*motion, self._memory, frame.time)
+        # The spread changes no faster than the smoothed motion, so nearby rows of a fast stream share one.
+        bins = (frame.time - frame.time[0]) * self._settings.thinned_rate // 1
+        torque = self._predict(rigid, state, frame.velocity, changes(bins, -np.ones(1)) > 0)
+        mean = self._sensor.respond(self.snapshot.lag, frame.time, torque.mean)
+        if frame.doubt.any():
+            joints = np.arange(mean.shape[1])
+            torque.noise_covariance[:, joints, joints] += self._edge_variance(frame)
+        return Expected(
+            Prediction(mean, torque.parameter_covariance, torque.noise_covariance), state.urdf_torque
+        )
+
+    def _predict(self, rigid: Array, state: DriveState, velocity: Array, leads: Array) -> Prediction:
+        """A row that `leads` (N,) gives Y Σ Yᵀ and the spread's parts to those that follow it."""
+        regressor, snapshot = self._regressor, self.snapshot
+        mean, friction = regressor.multiply(rigid, state, snapshot.mean)
+        chosen, shared = leads.nonzero()[0], leads.cumsum() - 1
+        rows = regressor.assemble(rigid[chosen], DriveState(*(field.take(chosen, -2) for field in state)))
+        flat = rows.reshape(-1, rows.shape[2])
+        doubt = (flat @ snapshot.covariance).reshape(rows.shape) @ rows.transpose(0, 2, 1)
+        doubt = (doubt + doubt.transpose(0, 2, 1)) / 2
+        own = doubt.diagonal(axis1=1, axis2=2)
+        parts = spread.parts(snapshot, regressor.robot, state.position[chosen], velocity[chosen], own)
+        variance = ((parts * snapshot.factors).sum(axis=1) - own)[shared]
+        variance += spread.between_runs(snapshot, mean, friction)
+        variance += spread.sticking(snapshot, regressor, state, self._settings.half_width)
+        return Prediction(mean, doubt[shared], variance[:, :, None] * np.eye(mean.shape[1]))
+
+    def _edge_variance(self, frame: Frame) -> Array:
+        """The variance (N, n) that comes of not knowing the acceleration at the ends of a run."""
+        regressor, edge = self._regressor, frame.doubt.any(axis=1)
+        position, velocity, doubt = frame.position[edge], frame.velocity[edge], frame.doubt[edge]
+        changes = [0 * doubt, *(doubt * joint for joint in np.eye(doubt.shape[1]))]
+        parts = (regressor.parts(position, velocity, change) for change in changes)
+        torques = np.array([regressor.multiply(*each, self.snapshot.mean)[0] for each in parts])
+        variance = np.zeros_like(frame.doubt)
+        variance[edge] = np.sum((torques[1:] - torques[0]) ** 2, axis=0)
+        return variance

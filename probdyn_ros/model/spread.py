@@ -1,0 +1,62 @@
+"""How far the effort may be from the predicted torque: the law of the model's own error."""
+
+import numpy as np
+
+from probdyn_ros.base.arrays import Array
+from probdyn_ros.dynamics.regressor import Regressor
+from probdyn_ros.dynamics.robot import Robot
+from probdyn_ros.dynamics.terms import DriveState
+from probdyn_ros.model.experience import places
+from probdyn_ros.model.snapshot import Snapshot
+from probdyn_ros.model.tuning import TUNING
+
+NOISE, PARAMETERS, DISTANCE, SPEED = range(4)
+
+
+def parts(snapshot: Snapshot, robot: Robot, position: Array, velocity: Array, own: Array) -> Array:
+    """Return the variances (N, 4, n) that `snapshot.factors` weigh, given the diagonal `own` of Y Σ Yᵀ.
+
+    They are the noise; the parameters' doubt; the misfit, which grows away from what was learned, since
+    the fit has hidden it only there; and vibration, which grows with speeds beyond the learned ones.
+    """
+    experience = snapshot.experience
+    found = np.zeros((len(own), 4, own.shape[1]))
+    found[:, NOISE], found[:, PARAMETERS] = snapshot.noise, own
+    distance = np.maximum(experience.nearest(places(robot, position, velocity))[1] - experience.radius, 0)
+    found[:, DISTANCE] = snapshot.misfit * (1 - 1 / (1 + (distance[:, None] / TUNING.reach) ** 2))
+    if len(experience.landmarks):
+        top = experience.top_speed + TUNING.least_speed * robot.unit
+        excess = np.maximum(np.abs(velocity) / top - 1, 0)
+        # One fast joint shakes them all.
+        found[:, SPEED] = (
+            TUNING.vibration * snapshot.noise * (excess + 2 * excess.mean(axis=1, keepdims=True))
+        )
+    return found
+
+
+def between_runs(snapshot: Snapshot, torque: Array, friction: Array) -> Array:
+    """Return the variance (N, n) of what has changed since the lesson, for a torque and its friction."""
+    shares = (TUNING.between_gain * torque) ** 2 + (TUNING.between_friction * friction) ** 2
+    return TUNING.between_zero * snapshot.misfit + shares
+
+
+def sticking(snapshot: Snapshot, regressor: Regressor, state: DriveState, half_width: float) -> Array:
+    """Return the variance (N, n) that resting or reversing joints add, for a motion smoothed that widely."""
+    blur = TUNING.reversal * half_width * state.motor_acceleration
+    return TUNING.band * friction_band(snapshot, regressor, state.motor_velocity, state.load, blur) ** 2
+
+
+def friction_band(
+    snapshot: Snapshot, regressor: Regressor, motor_velocity: Array, load: Array, blur: Array | float = 0.0
+) -> Array:
+    """Return the torque (N, n) by which friction may differ either way, where a joint rests or reverses.
+
+    `blur` is how far the motors' velocity may be off.
+    """
+    idle, per_load = snapshot.breakaway
+    return (stuck_share(motor_velocity, blur) * (idle + per_load * load)) @ np.abs(regressor.transmission)
+
+
+def stuck_share(motor_velocity: Array, blur: Array | float = 0.0) -> Array:
+    """Return how likely each motor is to be stuck or turning round, from 0 to 1."""
+    return np.exp(-0.5 * np.minimum(np.square(motor_velocity) / (TUNING.creep**2 + np.square(blur)), 100))

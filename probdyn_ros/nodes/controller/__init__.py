@@ -1,0 +1,5 @@
+"""The Python controller node."""
+
+from probdyn_ros.nodes.controller.node import main
+
+__all__ = ["main"]

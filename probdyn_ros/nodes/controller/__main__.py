@@ -1,0 +1,3 @@
+from probdyn_ros.nodes.controller import main
+
+main()

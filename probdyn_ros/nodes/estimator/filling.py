@@ -1,0 +1,79 @@
+"""The estimator node's answer to `~/trajectory`: the same motion with its efforts."""
+
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Executor, Future
+
+from trajectory_msgs.msg import JointTrajectory
+
+from probdyn_ros.base.arrays import Array
+from probdyn_ros.base.errors import ProbdynError
+from probdyn_ros.control.feedforward import with_feedforward
+from probdyn_ros.control.trajectory import Trajectory, braking
+from probdyn_ros.estimator.model import Model
+from probdyn_ros.nodes.common import BaseNode
+from probdyn_ros.nodes.estimator.feedforward import ModelFor, MotionNow
+from probdyn_ros.nodes.trajectories import publish_whole, read_trajectory, trajectory_message
+from probdyn_ros.settings.node import NodeSettings
+
+DEPTH = 10
+
+
+class Filling:
+    """Fills trajectories in on `worker`, and shows each to `watch`."""
+
+    def __init__(
+        self,
+        node: BaseNode,
+        model_for: ModelFor,
+        motion: MotionNow,
+        watch: Callable[[Model, Trajectory], None],
+        worker: Executor,
+    ) -> None:
+        self._node, self._model_for, self._motion, self._watch = node, model_for, motion, watch
+        self._filled = node.create_publisher(JointTrajectory, "~/trajectory_with_effort", DEPTH)
+        node.create_subscription(JointTrajectory, "~/trajectory", self._take, DEPTH)
+        self._worker = worker
+        self._waiting: deque[Future[None]] = deque()
+        self._stops = 0
+
+    def close(self) -> None:
+        """Drop the trajectories that wait."""
+        self._stops += 1
+
+    def _take(self, message: JointTrajectory) -> None:
+        motion = self._motion()
+        try:
+            if not message.points:
+                self._stop(motion)
+                return
+            model = self._model_for(message.joint_names)
+        except ProbdynError as error:
+            self._node.warn(f"refused a trajectory: {error}")
+            return
+        pose = motion[0] if motion else None
+        self._waiting.append(self._worker.submit(self._fill, message, model, pose, self._stops))
+        if len(self._waiting) > DEPTH and self._waiting.popleft().cancel():
+            self._node.warn("overloaded: dropped the oldest trajectory; send fewer to ~/trajectory")
+
+    def _stop(self, motion: tuple[Array, Array] | None) -> None:
+        """joint_trajectory_controller ignores an empty trajectory, so it is sent one that brakes."""
+        self._stops += 1
+        if not motion:
+            raise ProbdynError("it is empty, but without joint states the arm cannot be told where to stop")
+        model = self._model_for(())
+        driver = self._node.parameters.read(NodeSettings)
+        filled = with_feedforward(model, braking(model.robot.joints, *motion), driver=driver)
+        self._filled.publish(trajectory_message(filled))
+
+    def _fill(self, message: JointTrajectory, model: Model, pose: Array | None, stops: int) -> None:
+        try:
+            if stops == self._stops:
+                driver = self._node.parameters.read(NodeSettings)
+                filled = with_feedforward(model, read_trajectory(message), start=pose, driver=driver)
+                self._watch(model, filled.select(model.robot.joints))
+                message = trajectory_message(filled, message.header)
+            if stops == self._stops:  # or a stop has overtaken it
+                publish_whole(self._node, self._filled, message)
+        except Exception as error:  # nobody waits for this thread, so nothing else would report it
+            self._node.get_logger().error(f"refused a trajectory: {error}")

@@ -1,0 +1,73 @@
+"""The estimator node's input: joint states, taken in batches, with their efforts, and never far behind."""
+
+import time
+from collections import deque
+from typing import Any
+
+from sensor_msgs.msg import JointState
+
+from probdyn_ros.nodes.common import BaseNode, best_effort
+from probdyn_ros.nodes.estimator.wire import JointStateReader
+from probdyn_ros.signals.pairing import EffortPairing
+from probdyn_ros.signals.sample import Sample
+
+QUEUE_DEPTH = 4096
+MAX_BACKLOG = 2000
+KEPT_AFTER_OVERLOAD = 200  # one long gap costs less than many short ones, as each restarts the smoother
+
+
+class Intake:
+    """`backlog` holds the samples that wait for the estimator; `dropped` counts those that waited in vain."""
+
+    def __init__(self, node: BaseNode, effort_topic: str) -> None:
+        self.backlog: deque[Sample] = deque()
+        self.received = self.dropped = 0
+        self.heard_at = self.dropped_at = -float("inf")
+        self.pairing = EffortPairing() if effort_topic else None
+        self._node, self._reader = node, JointStateReader()
+        topics = ["joint_states", effort_topic] if effort_topic else ["joint_states"]
+        self._subscriptions = [
+            node.create_subscription(JointState, topic, lambda _: None, best_effort(QUEUE_DEPTH), raw=True)
+            for topic in topics
+        ]
+        self.topic: str = self._subscriptions[0].topic_name
+        node.loop.batched += self._subscriptions
+
+    def take(self) -> None:
+        """Move what has arrived into the backlog, and drop the oldest if there is too much."""
+        states, *efforts = (self._node.loop.take(subscription) for subscription in self._subscriptions)
+        if states:
+            self.received += len(states)
+            self.heard_at = time.monotonic()
+        clock: Any = self._node.get_clock()
+        simulated = clock.ros_time_is_active
+
+        def sample(raw: bytes, info: dict[str, Any]) -> Sample:
+            received = 0 if simulated else info["received_timestamp"]
+            return self._reader.read(raw, received or clock.now().nanoseconds)
+
+        if self.pairing:
+            pushes = [(self.pairing.push_state, *taken) for taken in states]
+            pushes += [(self.pairing.push_effort, *taken) for taken in efforts[0]]
+            for push, raw, info in sorted(pushes, key=lambda entry: entry[2]["received_timestamp"]):
+                self.backlog += push(sample(raw, info))
+        else:
+            self.backlog += (sample(*taken) for taken in states)
+        if len(self.backlog) > MAX_BACKLOG:
+            self._shed()
+
+    def flush(self) -> None:
+        """Add the states that still wait for their efforts."""
+        self.backlog += self.pairing.flush() if self.pairing else ()
+
+    def _shed(self) -> None:
+        excess = len(self.backlog) - KEPT_AFTER_OVERLOAD
+        for _ in range(excess):
+            self.backlog.popleft()
+        self.dropped += excess
+        self.dropped_at = time.monotonic()
+        self._node.warn(
+            f"overloaded: dropped the oldest joint states, at least {self.dropped} so far; "
+            "give the node a core of its own, or a slower topic",
+            "overload",
+        )

@@ -1,0 +1,239 @@
+"""The node `probdyn`: joint states in; predicted torque, feedforward and the learned URDF out."""
+
+import sys
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+
+from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.clock import Clock, ClockType
+from std_msgs.msg import String
+from std_srvs.srv import SetBool, Trigger
+
+from probdyn_ros.analysis.export.formats import export_urdf
+from probdyn_ros.base.arrays import Array
+from probdyn_ros.base.errors import ProbdynError
+from probdyn_ros.control.driver import Driver
+from probdyn_ros.dynamics.robot import Robot
+from probdyn_ros.dynamics.urdf import Description
+from probdyn_ros.estimator.estimates import Estimates
+from probdyn_ros.estimator.estimator import Estimator
+from probdyn_ros.estimator.model import Model
+from probdyn_ros.estimator.renewal import Renewal
+from probdyn_ros.estimator.store import ModelStore
+from probdyn_ros.nodes.common import LATCHED, BaseNode, run
+from probdyn_ros.nodes.estimator.declarations import Declarations
+from probdyn_ros.nodes.estimator.diagnostics import Diagnostics
+from probdyn_ros.nodes.estimator.feedforward import Feedforward
+from probdyn_ros.nodes.estimator.filling import Filling
+from probdyn_ros.nodes.estimator.intake import Intake
+from probdyn_ros.nodes.estimator.interactions import Interactions
+from probdyn_ros.nodes.estimator.outputs import Outputs
+from probdyn_ros.nodes.estimator.snapshots import Snapshots
+from probdyn_ros.settings.controller import DRIVER_TOOL
+from probdyn_ros.settings.estimator import Settings
+from probdyn_ros.settings.node import NodeSettings
+from probdyn_ros.signals.sample import Sample
+from probdyn_ros.signals.stream import choose_joints, enough_samples
+
+NO_FILE = "there is no model file: start the node with the parameter 'model'"
+TURN = 0.01  # s of work on a backlog before references and services are served again
+OUTPUT_TURN = 0.002  # s of publishing predictions before new samples are taken
+EXPORT_SHARE, UNHEARD_EXPORT_SHARE = 0.1, 0.01  # of the time
+
+
+class EstimatorNode(BaseNode):
+    """`estimator` exists once the settings, the model file or the first samples have named the joints."""
+
+    def __init__(self) -> None:
+        super().__init__("probdyn", Settings, NodeSettings, changeable=DRIVER_TOOL)
+        self._settings, self._wiring = self.parameters.read(Settings), self.parameters.read(NodeSettings)
+        wiring = self._wiring
+        self._urdf = self.wait_for_urdf(wiring)
+        self._candidates = Description(self._urdf).independent
+        # The stream waits for the learner, so that has a thread to itself. The other has all that can wait.
+        self._solver, self._chores = ThreadPoolExecutor(1, "solver"), ThreadPoolExecutor(1, "chores")
+        self._store = ModelStore(wiring, self._chores) if wiring.model else None
+        self._learning = wiring.learning
+        self._first: list[Sample] = []
+        self._prior: Model | None = None
+        self._obstacle = ""
+        self.estimator: Estimator | None = None
+        if self._store and (model := self._store.load(self._urdf, self.parameters.given_for(Settings))):
+            self._start(model)
+        elif self._settings.joints or not self._candidates:
+            self._start(self._prior_for(self._settings.joints))
+
+        self._outputs, self._interactions = Outputs(self), Interactions(self)
+        self._declarations = Declarations(self)
+        self._description = self.create_publisher(String, "~/robot_description", LATCHED)
+        self._renewal = Renewal(
+            lambda model: self._description.publish(String(data=export_urdf(model))), self._chores
+        )
+        self._feedforward = Feedforward(self, wiring, self._model_for, self._motion)
+        self._filling = Filling(
+            self, self._model_for, self._motion, self._feedforward.watch_whole, self._chores
+        )
+        self._snapshots = Snapshots(self)
+        self.parameters.on_change = self._check_driver
+        self._intake = Intake(self, wiring.effort_topic)
+        self._diagnostics = Diagnostics(self, self._intake, self._store, self._chores)
+        self._status = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self.create_timer(1.0, self._report, clock=Clock(clock_type=ClockType.STEADY_TIME))
+        self.create_service(Trigger, "~/save", self._save)
+        self.create_service(Trigger, "~/reset", self._trigger(self._reset))
+        self.create_service(Trigger, "~/roll_back", self._trigger(self._roll_back))
+        self.create_service(Trigger, "~/payload_changed", self._trigger(self._payload_changed))
+        self.create_service(SetBool, "~/set_learning", self._set_learning)
+
+    def step(self) -> None:
+        """Take in the joint states, then answer references and services, then start what is due."""
+        self.loop.wait(0.0 if self._intake.backlog or self._outputs.waiting else 0.05)
+        self._intake.take()
+        deadline = time.monotonic() + TURN
+        while self._intake.backlog and time.monotonic() < deadline:
+            self._update(self._intake.backlog.popleft())
+        self.loop.dispatch()
+        self._outputs.publish(0.0 if self._intake.backlog else OUTPUT_TURN)
+        if self.estimator:
+            self._declarations.apply(self.estimator)
+            self._snapshots.offer(self.estimator, self._driver)
+            heard = self._description.get_subscription_count()
+            self._renewal.offer(self.estimator.model, EXPORT_SHARE if heard else UNHEARD_EXPORT_SHARE)
+            if self._store:
+                self._store.save_if_due(self.estimator.with_mistakes())
+
+    def close(self) -> None:
+        """Publish and learn what is still held, and save."""
+        self._intake.flush()
+        try:
+            while self.estimator and self._intake.backlog:
+                self._update(self._intake.backlog.popleft())
+            self._hold(self.estimator.flush() if self.estimator else None)
+            self._outputs.publish(float("inf"))
+        finally:
+            self._filling.close()
+            if self._store:
+                self._store.close(self.estimator.model if self.estimator else None)
+            self._chores.shutdown()
+
+    def _update(self, sample: Sample) -> None:
+        if self.estimator:
+            self.estimator.source = self._intake.topic
+            estimates = self.estimator.update(sample)
+            self._interactions.publish(self.estimator.interaction())
+            self._hold(estimates)
+            return
+        self._first.append(sample)
+        if not enough_samples(self._first):
+            return
+        first, self._first = self._first, []
+        try:
+            joints = choose_joints(self._candidates, first, self._settings)
+        except ProbdynError as error:  # a gripper's driver may be up before the arm's
+            self._obstacle = str(error)
+            self.warn(self._obstacle)
+            return
+        self._start(self._prior_for(joints))
+        self._intake.backlog.extendleft(reversed(first))
+
+    def _start(self, model: Model) -> None:
+        self._driver = Driver(model.robot, self.parameters.read(NodeSettings), model.settings.joints)
+        if model.settings.effort_without_gravity and (
+            self._wiring.driver_urdf or self._wiring.driver_tool_mass
+        ):
+            self.warn(
+                "effort_without_gravity allows for the driver's masses: unset driver_urdf, driver_tool_mass"
+            )
+        self.estimator, self._obstacle = Estimator.from_model(model, self._solver), ""
+        self.estimator.learning = self._learning
+        origin = f"{model.seconds:.0f} s of saved learning" if model.seconds else "the URDF"
+        self.get_logger().info(f"estimating {', '.join(model.robot.joints)}, starting from {origin}")
+
+    def _hold(self, estimates: Estimates | None) -> None:
+        if estimates and self.estimator:
+            self._outputs.hold(estimates, list(self.estimator.robot.joints))
+
+    def _check_driver(self) -> None:
+        """Refuse bad settings now, and not when they are used."""
+        settings = self.parameters.read(NodeSettings)
+        if self.estimator:
+            self._driver = self._driver.with_tool(settings)
+
+    def _motion(self) -> tuple[Array, Array] | None:
+        return self.estimator.motion if self.estimator else None
+
+    def _model_for(self, names: Sequence[str]) -> Model:
+        """Return the model, or until the joints are known, the prior for the joints of a reference."""
+        if self.estimator:
+            return self.estimator.model
+        if not (joints := [name for name in self._candidates if name in names]):
+            raise ProbdynError(f"it has none of the URDF's joints: name {', '.join(self._candidates)}")
+        return self._prior_for(joints)
+
+    def _prior_for(self, joints: Sequence[str]) -> Model:
+        if not (self._prior and set(self._prior.robot.joints) == set(joints)):
+            self._prior = Model.from_urdf(Robot(self._urdf, joints, self._settings.gravity), self._settings)
+        return self._prior
+
+    def _report(self) -> None:
+        self._feedforward.match_publishers()
+        status = self._diagnostics.status(self.estimator, self._obstacle, self._feedforward.warnings())
+        message = DiagnosticArray(status=[status])
+        message.header.stamp = self.get_clock().now().to_msg()
+        self._status.publish(message)
+
+    def _save(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response | Future:
+        if not self._store:
+            return Trigger.Response(message=NO_FILE)
+        if not self.estimator:
+            return Trigger.Response(message="no joint states have come yet")
+        path, answer = self._store.path, Future[Trigger.Response]()
+        self._store.save(self.estimator.with_mistakes()).add_done_callback(
+            lambda save: answer.set_result(
+                Trigger.Response(success=not save.result(), message=save.result() or f"saved {path}")
+            )
+        )
+        return answer
+
+    def _trigger(self, action: Callable[[Estimator], str]) -> Callable[..., Trigger.Response]:
+        def serve(*_: object) -> Trigger.Response:
+            try:
+                if not self.estimator:
+                    raise ProbdynError("no joint states have come yet")
+                done = action(self.estimator)
+            except ProbdynError as error:
+                return Trigger.Response(message=str(error))
+            self.get_logger().info(done)
+            return Trigger.Response(success=True, message=done)
+
+        return serve
+
+    def _reset(self, estimator: Estimator) -> str:
+        if self._store and self._wiring.save_period and estimator.model.knows_motion:
+            self._store.save(estimator.with_mistakes(), for_history=True)
+        estimator.reset()
+        return "back to the URDF"
+
+    def _roll_back(self, estimator: Estimator) -> str:
+        if not self._store:
+            raise ProbdynError(NO_FILE)
+        path = self._store.roll_back(estimator.with_mistakes(), estimator.restore)
+        self._store.save(estimator.model)
+        return f"back to {path}"
+
+    def _payload_changed(self, estimator: Estimator) -> str:
+        estimator.payload_changed()
+        return "learning the payload"
+
+    def _set_learning(self, request: SetBool.Request, _: SetBool.Response) -> SetBool.Response:
+        self._learning = request.data
+        if self.estimator:
+            self.estimator.learning = request.data
+        return SetBool.Response(success=True, message="learning" if request.data else "paused")
+
+
+def main() -> None:
+    """Run the node."""
+    sys.setswitchinterval(0.0005)  # by default a background thread keeps the stream waiting 5 ms at a time
+    run(EstimatorNode)

@@ -1,0 +1,5 @@
+"""The player node."""
+
+from probdyn_ros.nodes.player.node import main
+
+__all__ = ["main"]

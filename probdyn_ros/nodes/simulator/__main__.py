@@ -1,0 +1,3 @@
+from probdyn_ros.nodes.simulator import main
+
+main()

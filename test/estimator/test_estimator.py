@@ -1,0 +1,184 @@
+import io
+import json
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from probdyn_ros import DRIVE_TERMS, Estimator, Model, ProbdynError, Robot, Settings, Term, fit, predict
+from probdyn_ros.dynamics.urdf import read_urdf
+from probdyn_ros.estimator.estimates import Estimates
+from probdyn_ros.settings.simulation import SimulationSettings
+from probdyn_ros.simulation.arm import SimulatedArm
+from probdyn_ros.simulation.motions import random_motion
+from probdyn_ros.simulation.tracking import track
+
+
+@pytest.fixture(scope="module")
+def arm(urdfs):
+    return SimulatedArm(read_urdf(urdfs / "two_link.urdf"), SimulationSettings(rate=100.0, inertia_error=0.3))
+
+
+@pytest.fixture(scope="module")
+def lesson(arm):
+    return track(arm, random_motion(arm.robot, 16, seed=0))
+
+
+@pytest.fixture(scope="module")
+def exam(arm, lesson):
+    return track(arm, random_motion(arm.robot, 8, seed=1))
+
+
+@pytest.fixture(scope="module")
+def model(arm, lesson):
+    estimator = Estimator(arm.robot)
+    run(estimator, lesson)
+    return estimator.model
+
+
+def run(estimator, recording):
+    return Estimates.join(list(estimator.run(recording.samples())))
+
+
+def predicted(model, recording, **options):
+    return Estimates.join(list(predict(model, recording.samples(), **options)))
+
+
+def rms(values):
+    return np.sqrt(np.mean(values**2))
+
+
+def test_learning_beats_the_urdf_with_honest_intervals_online_and_in_batch(arm, model, lesson, exam):
+    online, batch = predicted(model, exam), predicted(fit([lesson.samples()], arm.robot), exam)
+    for result in (online, batch):
+        assert rms(result.external) < 0.15 * rms(exam.effort - result.urdf_torque)
+        assert 0.9 < np.mean(np.abs(result.external) < 1.96 * result.torque.std) < 0.995
+    assert rms(online.torque.mean - batch.torque.mean) < 0.2 * rms(batch.external)
+
+
+def test_a_prediction_uses_no_effort_from_its_own_row_or_later(arm, lesson):
+    changed = lesson.effort.copy()
+    changed[900:] += 3
+    first, second = (
+        run(Estimator(arm.robot), lesson),
+        run(Estimator(arm.robot), replace(lesson, effort=changed)),
+    )
+    np.testing.assert_array_equal(first.torque.mean[:901], second.torque.mean[:901])
+    np.testing.assert_array_equal(first.torque.covariance[:901], second.torque.covariance[:901])
+    assert not np.allclose(first.torque.std[901:], second.torque.std[901:])
+
+
+def test_a_background_learner_gives_the_same_numbers(model, exam):
+    with ThreadPoolExecutor(1) as executor:
+        threaded = run(Estimator.from_model(model, executor), exam)
+    np.testing.assert_array_equal(threaded.torque.mean, run(Estimator.from_model(model), exam).torque.mean)
+
+
+def test_pausing_keeps_the_belief_and_a_reset_returns_to_the_urdf(arm, model, exam):
+    estimator = Estimator.from_model(model)
+    estimator.learning = False
+    paused = run(estimator, exam)
+    np.testing.assert_allclose(paused.torque.mean, predicted(model, exam).torque.mean, atol=1e-6)
+    np.testing.assert_array_equal(estimator.model.belief.mean, model.belief.mean)
+    assert estimator.health().state == "paused"
+    estimator.reset()
+    np.testing.assert_array_equal(estimator.model.belief.mean, Model.from_urdf(arm.robot).belief.mean)
+
+
+def test_draws_have_the_predicted_moments(model, exam):
+    short = replace(exam, time=exam.time[:60])
+    result = predicted(model, short, draws=4000, seed=0)
+    assert np.abs((result.draws.mean(axis=0) - result.torque.mean) / result.torque.std).max() < 0.07
+    np.testing.assert_allclose(result.draws.std(axis=0), result.torque.std, rtol=0.06)
+
+
+def test_covariance_is_y_sigma_y_plus_noise(model, exam):
+    state = exam.position[::40], exam.velocity[::40], exam.acceleration[::40]
+    rows, torque = model.regressor.rows(*state), model.torque(*state)
+    expected = np.einsum("kip,pq,kjq->kij", rows, model.belief.covariance, rows)
+    np.testing.assert_allclose(torque.parameter_covariance, expected, atol=1e-10)
+    assert (torque.noise_covariance.diagonal(0, 1, 2) >= model.noise_std**2 - 1e-12).all()
+
+
+def test_effort_in_other_units_gives_the_same_model_once_scaled(arm, lesson):
+    amperes = replace(lesson, effort=lesson.effort / [-8.0, 4.0])
+    scaled = fit([amperes.samples()], arm.robot, Settings(effort_scale=(-8.0, 4.0)))
+    np.testing.assert_allclose(scaled.belief.mean, fit([lesson.samples()], arm.robot).belief.mean, atol=1e-8)
+
+
+def test_a_saved_model_predicts_and_learns_as_before(model, exam, tmp_path):
+    model.save(tmp_path / "arm.npz")
+    before, after = (run(Estimator.from_model(m), exam) for m in (model, Model.load(tmp_path / "arm.npz")))
+    np.testing.assert_allclose(after.torque.mean, before.torque.mean, atol=1e-9)
+    np.testing.assert_allclose(after.torque.covariance, before.torque.covariance, atol=1e-9)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_file_of_a_released_format_opens_whole_and_learns_on(urdfs, tmp_path, version):
+    """Each file is as its format wrote it, and is never to be made again."""
+    stem = urdfs.parent / "test" / "data" / f"format_{version}"
+    model, expected = Model.load(stem.with_suffix(".npz")), json.loads(stem.with_suffix(".json").read_text())
+    model.save(tmp_path / "again.npz")
+    for each in (model, Model.load(tmp_path / "again.npz")):
+        torque = each.torque(*expected["state"])
+        np.testing.assert_allclose(torque.mean, expected["mean"], rtol=1e-9)
+        np.testing.assert_allclose(torque.std, expected["std"], rtol=0.2)
+        np.testing.assert_allclose(each.belief.mean, np.load(stem.with_suffix(".npz"))["mean"], atol=1e-12)
+        assert each.payload.mass == pytest.approx(expected["payload"], rel=1e-9)
+
+    motion = random_motion(model.robot, 20, seed=3)
+    effort = model.torque(motion.position, motion.velocity, motion.acceleration).mean
+    effort += 0.1 * np.sign(motion.velocity) + np.random.default_rng(0).normal(0, 0.05, effort.shape)
+    estimator, recording = Estimator.from_model(model), replace(motion, effort=effort)
+    run(estimator, recording)
+    assert estimator.model.seconds > model.seconds + 10
+    assert rms(predicted(estimator.model, recording).external) < 0.7 * rms(
+        predicted(model, recording).external
+    )
+
+
+def test_a_damaged_or_later_file_is_refused_with_the_reason(model, tmp_path):
+    path = tmp_path / "arm.npz"
+    model.save(path)
+    whole, arrays = path.read_bytes(), dict(np.load(path))
+
+    def rewritten(**changes):
+        np.savez(buffer := io.BytesIO(), **{**arrays, **changes})
+        return buffer.getvalue()
+
+    flipped = bytearray(whole)
+    flipped[len(whole) // 2] ^= 1
+    for content, cause in [
+        *((whole[:length], "cut short") for length in (0, 10, len(whole) // 2, len(whole) - 1)),
+        (flipped, "damaged"),
+        (rewritten(mean=np.zeros(3)), "damaged"),
+        (rewritten(mean=np.array([print], object)), "damaged"),
+        (rewritten(format_version=99), "later release"),
+    ]:
+        path.write_bytes(content)
+        with pytest.raises(ProbdynError, match=cause):
+            Model.load(path)
+
+
+def test_a_term_of_ones_own_is_learned_and_needed_to_load(arm, lesson, tmp_path):
+    terms = [*DRIVE_TERMS, Term("cogging", lambda state: np.sin(9 * state.position), 0.05)]
+    cogged = replace(lesson, effort=lesson.effort + 0.7 * np.sin(9 * lesson.position))
+    fit([cogged.samples()], arm.robot, terms=terms).save(tmp_path / "arm.npz")
+    np.testing.assert_allclose(Model.load(tmp_path / "arm.npz", terms).belief.mean[-2:], 0.7, atol=0.05)
+    with pytest.raises(ProbdynError, match="'cogging'"):
+        Model.load(tmp_path / "arm.npz")
+
+
+def test_a_model_knows_its_robot(arm, model):
+    urdf = arm.robot.urdf
+    model.check_robot(Robot(urdf.replace("</robot>", "<!-- repainted --></robot>")))
+    for other, cause in (
+        (Robot(urdf, ["joint1"]), "joints"),
+        (Robot(urdf, gravity=(9.81, 0, 0)), "gravity"),
+        (Robot(urdf.replace('<mass value="', '<mass value="1')), "inertias"),
+    ):
+        with pytest.raises(ProbdynError, match=cause):
+            model.check_robot(other)
+    with pytest.raises(ProbdynError, match="'bandwidth'"):
+        model.with_settings(Settings(bandwidth=9.0))

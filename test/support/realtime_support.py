@@ -1,0 +1,89 @@
+"""The C++ core, through the bridge that `make test-realtime` builds."""
+
+import ctypes
+import json
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+import yaml
+
+from probdyn_ros import ProbdynError
+from probdyn_ros.control.realtime import snapshot_text
+
+ROOT = Path(__file__).resolve().parents[2]
+if "PROBDYN_REALTIME" not in os.environ:
+    pytest.skip("`make test-realtime` builds the C++ core, and runs these", allow_module_level=True)
+BUILD = Path(os.environ["PROBDYN_REALTIME"]).resolve()
+CHAIN = yaml.safe_load((ROOT / "probdyn_controllers" / "config" / "chain.yaml").read_text())
+GAINS = {
+    key: CHAIN["/**/learned_effort_controller"]["ros__parameters"][key] for key in ("stiffness", "damping")
+}
+
+bridge = ctypes.CDLL(str(BUILD / "libbridge.so"))
+for name in ("create", "offer", "set_driver_tool", "fault", "evaluate"):
+    getattr(bridge, name).restype = ctypes.c_char_p
+bridge.step.restype = ctypes.c_bool
+
+
+def check(refusal):
+    if refusal:
+        raise ProbdynError(refusal.decode())
+
+
+def pointer(values):
+    return values.ctypes.data_as(ctypes.c_void_p)
+
+
+def evaluate(model, joints, *states):
+    """The core's torque along consecutive states (N, n), whose columns are in the order of `joints`."""
+    table = np.ascontiguousarray(np.stack(states, axis=1))
+    check(
+        bridge.evaluate(
+            snapshot_text(model).encode(), json.dumps(joints).encode(), pointer(table), len(table)
+        )
+    )
+    return table[:, 2]
+
+
+class Core:
+    """`step` is the Python controller's, with `reference(t)` in place of joint_trajectory_controller."""
+
+    def __init__(self, model, reference=lambda time: None, driver=None, **settings):
+        self.reference, self.going, self.commands = reference, True, []
+        self._handle, self._stamp = ctypes.c_void_p(), None
+        self._table = np.zeros((7, len(model.robot.joints)))
+        given = json.dumps({"joints": model.robot.joints, **settings}).encode()
+        check(bridge.create(ctypes.byref(self._handle), snapshot_text(model, driver).encode(), given))
+
+    def __del__(self):
+        bridge.destroy(self._handle)
+
+    @property
+    def fault(self):
+        return bridge.fault(self._handle).decode()
+
+    @property
+    def setpoint(self):
+        return self._table[6].copy()
+
+    def offer(self, model):
+        check(bridge.offer(self._handle, snapshot_text(model).encode()))
+
+    def set_driver_tool(self, mass, center, link):
+        check(bridge.set_driver_tool(self._handle, pointer(np.array([mass, *center], float)), link.encode()))
+
+    def clear_fault(self):
+        bridge.clear_fault(self._handle)
+
+    def step(self, stamp, position, velocity):
+        if not self.going:
+            return None
+        seconds, self._stamp = np.nan if self._stamp is None else (stamp - self._stamp) / 1e9, stamp
+        wanted = self.reference(stamp / 1e9)
+        self._table[0], self._table[1] = position, np.nan if velocity is None else velocity
+        self._table[2:5] = np.nan if wanted is None else wanted
+        self.going = bridge.step(self._handle, pointer(self._table), ctypes.c_double(seconds))
+        self.commands.append(self._table[5].copy())
+        return self.commands[-1]
