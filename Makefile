@@ -2,6 +2,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 GAZEBO ?= .venv-gazebo
+REALTIME ?= build/realtime
 ISOLATED ?= scripts/isolated
 
 # A sourced ROS must not reach into these environments, which have an rclpy of their own.
@@ -9,7 +10,7 @@ unexport PYTHONPATH PYTHONHOME LD_LIBRARY_PATH AMENT_PREFIX_PATH ROS_DISTRO _ROS
 # uv compiles nothing as it installs, so each process would do it again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help setup test demo lint settings setup-gazebo test-gazebo
+.PHONY: help setup test demo lint settings setup-gazebo test-gazebo setup-realtime test-realtime lint-realtime
 
 help:
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/make \1|\2/p' Makefile | awk -F'|' '{printf "%-19s %s\n", $$1, $$2}'
@@ -17,7 +18,7 @@ help:
 setup: $(VENV)/.ready ## Make .venv, with the package and ROS wheels in it
 
 test: setup ## Run the tests that need no Gazebo
-	$(ISOLATED) 1800 $(VENV)/bin/python -m pytest -m "not gazebo" $(ARGS)
+	$(ISOLATED) 2400 $(VENV)/bin/python -m pytest -m "not gazebo" $(ARGS)
 
 demo: setup ## Watch three real nodes learn a simulated arm
 	$(ISOLATED) 900 $(VENV)/bin/python -m probdyn_ros.nodes.demo $(ARGS)
@@ -36,6 +37,19 @@ test-gazebo: setup-gazebo ## Run the tests that need Gazebo
 	$(GAZEBO)/bin/python -c "import rclpy, gz.sim8"
 	CONDA_PREFIX="$(abspath $(GAZEBO))" PATH="$(abspath $(GAZEBO))/bin:$$PATH" \
 		$(ISOLATED) 1800 $(GAZEBO)/bin/python -m pytest -m gazebo $(ARGS)
+
+setup-realtime: setup ## Install the Debian packages that the C++ core needs, and configure its build
+	scripts/debian-packages cmake g++ libeigen3-dev liburdfdom-headers-dev nlohmann-json3-dev clang-format clang-tidy
+	cmake -S probdyn_controllers/core -B $(REALTIME) -Wno-dev --log-level=ERROR -DPROBDYN_TESTS=ON \
+		-DCMAKE_EXPORT_COMPILE_COMMANDS=ON -DCMAKE_PREFIX_PATH="$$($(VENV)/bin/python -m cmeel cmake 2>/dev/null)"
+
+test-realtime: setup-realtime ## Build the C++ core with warnings as errors, and test it
+	cmake --build $(REALTIME) --parallel 2
+	PROBDYN_REALTIME=$(REALTIME) $(VENV)/bin/python -m pytest test/realtime $(ARGS)
+
+lint-realtime: setup-realtime ## Run clang-format on all C++, and clang-tidy on the core
+	clang-format --dry-run --Werror $$(find probdyn_controllers -name '*.[ch]pp')
+	clang-tidy --quiet -p $(REALTIME) probdyn_controllers/core/src/*.cpp
 
 $(VENV)/.ready: setup.py
 	scripts/make-environment $(VENV) $(PYTHON) --editable ".[ros,test,lint]"

@@ -1,0 +1,94 @@
+// A state and a reference go in, and a safe torque command comes out.
+#pragma once
+
+#include <atomic>
+#include <mutex>
+
+#include "probdyn/blend.hpp"
+#include "probdyn/evaluator.hpp"
+#include "probdyn/setpoint.hpp"
+#include "probdyn/settings.hpp"
+#include "probdyn/watchdog.hpp"
+
+namespace probdyn {
+
+/// `position` is the setpoint, for a driver that needs one beside the torque.
+struct Command {
+  Joints effort, position;
+};
+
+enum class Activity : std::uint8_t { inactive, floating, holding, following };
+
+/// Feedback plus the learned torque, at the measured pose and the reference's velocity and acceleration.
+///
+/// `start` and `update` belong to the real-time thread. They allocate nothing and take no lock. Any other
+/// thread may call the rest at the same time.
+class Controller {
+ public:
+  /// Throws `Refusal`.
+  Controller(const Settings& settings, const Snapshot& first);
+
+  /// Blend over to a snapshot. Throws `Refusal` if it is of another arm, and the last one then stays.
+  void offer(const Snapshot& snapshot);
+
+  /// Take the tool that the driver has been told of. Throws `Refusal`.
+  void set_driver_tool(const Tool& tool);
+
+  /// Follow the reference again, if the arm was being held after a fault.
+  void clear_fault() noexcept { clearing_ = true; }
+
+  [[nodiscard]] Fault fault() const noexcept { return fault_; }
+  [[nodiscard]] Activity activity() const noexcept { return activity_; }
+  [[nodiscard]] const Arm& arm() const noexcept { return arm_; }
+
+  /// Begin where the arm is, with a command that holds it. Returns false, with a fault, if that is unsafe.
+  bool start(const Joints& position, const Joints& velocity) noexcept;
+
+  /// Renew the command, `seconds` after the last. NaN means no velocity or acceleration, or no reference.
+  ///
+  /// Returns false once another controller must take over. The command is then gravity support.
+  bool update(const Joints& position, const Joints& velocity, const Motion& reference,
+              double seconds) noexcept;
+
+  /// Note that no more updates will come.
+  void stop() noexcept { activity_ = Activity::inactive; }
+
+  [[nodiscard]] const Command& command() const noexcept { return command_; }
+
+ private:
+  bool measure(const Joints& position, const Joints& velocity);
+  void aim(const Motion& reference, double seconds);
+  void supervise(double seconds);
+  void trip(Fault fault);
+  void follow(const Motion& reference, const Joints& step, double seconds);
+  void go_without(double seconds);
+  Joints wanted_effort(bool support_only);
+  bool send(const Joints& wanted, double seconds);
+
+  const Settings settings_;
+  const Arm arm_;
+  const Limits limits_;
+  const Joints turning_;  // 1 for the joints whose angle a driver may wrap
+  const bool may_float_;
+
+  std::mutex writers_;  // of the two mailboxes; the real-time thread never takes it
+  Blend blend_;
+  Mailbox<Inertias> driver_tool_;
+  std::atomic<bool> clearing_ = false;
+  std::atomic<Fault> fault_{Fault{}};
+  std::atomic<Activity> activity_ = Activity::inactive;
+  static_assert(std::atomic<Fault>::is_always_lock_free);
+
+  Evaluator evaluator_;
+  Inertias driver_;
+  Motion measured_, evaluated_;
+  Setpoint setpoint_;
+  Joints lower_, upper_;
+  Watchdog watchdog_;
+  Command command_;
+  double state_age_ = 0;
+  double lead_ = 0;  // s by which the setpoint is ahead of the measured state
+  double reference_age_ = 0;
+};
+
+}  // namespace probdyn

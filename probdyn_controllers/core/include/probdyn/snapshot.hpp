@@ -1,0 +1,89 @@
+// What the Python package has learned about an arm, as plain numbers. docs/realtime.md gives the format.
+#pragma once
+
+#include <Eigen/Geometry>
+#include <map>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+namespace probdyn {
+
+inline constexpr int kMostJoints = 32;
+inline constexpr int kMostBodies = 64;
+inline constexpr std::size_t kMostSnapshotBytes = 4'000'000;
+
+/// One value per joint, held in place so that it never allocates.
+using Joints = Eigen::Array<double, Eigen::Dynamic, 1, Eigen::ColMajor, kMostJoints, 1>;
+
+/// Per body m, m·c (3) and Ixx, Ixy, Iyy, Ixz, Iyz, Izz about its joint. They need not be a possible body's.
+using Inertias = Eigen::Matrix<double, 10, Eigen::Dynamic>;
+
+/// Bad input. The message is one line that names the cause.
+struct Refusal : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+/// A body, and the joint that moves it by `multiplier` times the position of `joint`.
+struct Body {
+  int parent = -1;  // an earlier body, or -1 for the base
+  Eigen::Isometry3d placement = Eigen::Isometry3d::Identity();
+  Eigen::Vector3d axis = Eigen::Vector3d::UnitZ();
+  bool slides = false;
+  int joint = 0;
+  double multiplier = 1;
+};
+
+/// A named link, fixed to a body.
+struct Link {
+  int body = 0;
+  Eigen::Isometry3d placement = Eigen::Isometry3d::Identity();
+};
+
+/// The column of a drive term, as in the Python package's `dynamics/terms.py`.
+enum class Kind { acceleration, velocity, tanh, root, dahl, one, stretch, sin, cos, torque };
+
+struct Term {
+  Kind kind = Kind::one;
+  double constant = 0;
+  bool by_load = false;
+  bool at_motor = false;
+  bool friction = false;
+};
+
+/// All that learning leaves as it is. A limit that the URDF omits is infinite.
+struct Arm {
+  std::vector<std::string> joints;
+  std::vector<Body> bodies;
+  std::map<std::string, Link> links;
+  std::vector<Term> terms;
+  Eigen::Vector3d gravity = Eigen::Vector3d::Zero();
+  Eigen::MatrixXd transmission;  // motor speed is this times joint speed
+  Inertias urdf;
+  Joints continuous;  // 1 or 0
+  Joints unit;        // a comparable travel for each joint, in rad or m
+  Joints lower, upper, max_speed, max_effort;
+};
+
+/// All that a new snapshot may change. The torque is linear in these, so they can be blended.
+struct Parameters {
+  Inertias learned;        // with the payloads
+  Inertias driver;         // the masses with which the arm's driver compensates gravity
+  Eigen::ArrayXXd drives;  // one row per joint, and one column per term
+};
+
+struct Snapshot {
+  Arm arm;
+  Parameters parameters;
+};
+
+/// Return the snapshot in `text`, with its joints in the given order. Throws `Refusal`.
+Snapshot parse_snapshot(const std::string& text, const std::vector<std::string>& joints);
+
+/// The same for a file.
+Snapshot read_snapshot(const std::string& path, const std::vector<std::string>& joints);
+
+/// Throw `Refusal` unless the parameters of the arm `theirs` mean the same for `ours`.
+void check_same_arm(const Arm& ours, const Arm& theirs);
+
+}  // namespace probdyn

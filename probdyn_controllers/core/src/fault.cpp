@@ -1,0 +1,37 @@
+#include "probdyn/fault.hpp"
+
+namespace probdyn {
+
+std::string describe(Fault fault, const std::vector<std::string>& joints) {
+  const std::string joint = fault.joint < 0 ? "" : joints.at(static_cast<std::uint8_t>(fault.joint));
+  switch (fault.cause) {
+    case Cause::none:
+      return "";
+    case Cause::speed:
+      return "the speed of " + joint + " was a fifth over 'max_speed'";
+    case Cause::tracking:
+      return "the tracking error of " + joint + " was over 'max_tracking_error'";
+    case Cause::reference_outside:
+      return "the reference of " + joint + " left the position or speed limits";
+    case Cause::reference_jumps:
+      return "the reference of " + joint + " jumped by over 'max_reference_distance'";
+    case Cause::reference_lost:
+      return "the reference stopped in mid-motion";
+    case Cause::states_invalid:
+      return "the joint states are not finite, jump or repeat";
+    case Cause::states_repeat:
+      return "the joint states repeat, though the arm should be moving";
+    case Cause::states_disagree:
+      return "the reported velocity of " + joint +
+             " and its change of position differ by over 'max_velocity_mismatch'";
+    case Cause::swings:
+      return joint + " swings ever harder: check the gains and the commands' delay";
+    case Cause::unrest:
+      return joint + " does not come to rest";
+    case Cause::torque_invalid:
+      return "the control law gave a torque that is not finite";
+  }
+  return "";
+}
+
+}  // namespace probdyn

@@ -1,0 +1,102 @@
+// The core as C functions, so that the Python tests can drive it. A function that can refuse returns why, or
+// "".
+#include <nlohmann/json.hpp>
+
+#include "probdyn/controller.hpp"
+
+using namespace probdyn;
+
+namespace {
+
+template <typename Work>
+const char* refusal_of(const Work& work) {
+  static std::string text;
+  try {
+    text.clear();
+    work();
+  } catch (const Refusal& refusal) {
+    text = refusal.what();
+  }
+  return text.c_str();
+}
+
+Joints row(const double* table, Eigen::Index index, Eigen::Index count) {
+  return Eigen::Map<const Eigen::ArrayXd>(table + index * count, count);
+}
+
+Settings read_settings(const nlohmann::json& given) {
+  Settings settings;
+  for (const auto& [name, list] : {std::pair{"stiffness", &settings.stiffness},
+                                   {"damping", &settings.damping},
+                                   {"max_effort", &settings.max_effort},
+                                   {"max_effort_rate", &settings.max_effort_rate},
+                                   {"max_departure", &settings.max_departure},
+                                   {"max_speed", &settings.max_speed},
+                                   {"max_tracking_error", &settings.max_tracking_error},
+                                   {"driver_coulomb_share", &settings.driver_coulomb_share},
+                                   {"driver_viscous_share", &settings.driver_viscous_share}}) {
+    *list = given.value(name, *list);
+  }
+  settings.driver_adds_gravity = given.value("driver_adds_gravity", false);
+  settings.commands_position = given.value("commands_position", false);
+  settings.reference_lead = given.value("reference_lead", 0.0);
+  return settings;
+}
+
+}  // namespace
+
+extern "C" {
+
+const char* create(Controller** made, const char* snapshot, const char* settings) {
+  return refusal_of([&] {
+    const auto given = nlohmann::json::parse(settings);
+    *made = new Controller(read_settings(given), parse_snapshot(snapshot, given.at("joints")));
+  });
+}
+
+void destroy(Controller* controller) { delete controller; }
+
+const char* offer(Controller* controller, const char* snapshot) {
+  return refusal_of([&] { controller->offer(parse_snapshot(snapshot, controller->arm().joints)); });
+}
+
+const char* set_driver_tool(Controller* controller, const double* body, const char* link) {
+  return refusal_of([&] { controller->set_driver_tool({body[0], {body[1], body[2], body[3]}, link}); });
+}
+
+void clear_fault(Controller* controller) { controller->clear_fault(); }
+
+const char* fault(const Controller* controller) {
+  return refusal_of([&] { throw Refusal(describe(controller->fault(), controller->arm().joints)); });
+}
+
+/// The table's rows are position, velocity, the reference's three, and then the command's two. NaN s starts.
+bool step(Controller* controller, double* table, double seconds) {
+  const Eigen::Index count = controller->arm().unit.size();
+  const Motion reference{row(table, 2, count), row(table, 3, count), row(table, 4, count)};
+  const bool going = std::isnan(seconds)
+                         ? controller->start(row(table, 0, count), row(table, 1, count))
+                         : controller->update(row(table, 0, count), row(table, 1, count), reference, seconds);
+  const Command& command = controller->command();
+  std::copy(command.effort.begin(), command.effort.end(), table + 5 * count);
+  std::copy(command.position.begin(), command.position.end(), table + 6 * count);
+  return going;
+}
+
+/// Each state has the rows position, velocity and acceleration. Its torque takes the acceleration's place.
+const char* evaluate(const char* text, const char* joints, double* states, int length) {
+  return refusal_of([&] {
+    const Snapshot snapshot = parse_snapshot(text, nlohmann::json::parse(joints));
+    const Eigen::Index count = snapshot.arm.unit.size();
+    Evaluator evaluator(snapshot.arm);
+    evaluator.start(row(states, 1, count));
+    for (Eigen::Index index = 0; index < length; ++index) {
+      double* state = states + 3 * count * index;
+      const Motion motion{row(state, 0, count), row(state, 1, count), row(state, 2, count)};
+      evaluator.travel(motion.position - row(state, index > 0 ? -3 : 0, count));
+      const Joints& torque = evaluator.torque(snapshot.parameters, motion).whole;
+      std::copy(torque.begin(), torque.end(), state + 2 * count);
+    }
+  });
+}
+}

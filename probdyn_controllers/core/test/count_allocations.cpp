@@ -1,0 +1,62 @@
+// count_allocations SNAPSHOT JOINT...
+//
+// Prints how often `offer` allocates, which shows that counting works, and then how often `start` and
+// `update` do.
+#include <iostream>
+#include <limits>
+
+#include "exercise.hpp"
+
+namespace {
+long allocations = 0;
+}
+
+// NOLINTBEGIN(bugprone-reserved-identifier): these are glibc's own names for what is replaced here
+extern "C" {
+void* __libc_malloc(std::size_t size);
+void* __libc_realloc(void* ptr, std::size_t size);
+void* __libc_calloc(std::size_t nmemb, std::size_t size);
+void* __libc_memalign(std::size_t alignment, std::size_t size);
+
+void* malloc(std::size_t size) { return ++allocations, __libc_malloc(size); }
+void* realloc(void* ptr, std::size_t size) { return ++allocations, __libc_realloc(ptr, size); }
+void* calloc(std::size_t nmemb, std::size_t size) { return ++allocations, __libc_calloc(nmemb, size); }
+void* aligned_alloc(std::size_t alignment, std::size_t size) {
+  return ++allocations, __libc_memalign(alignment, size);
+}
+}
+// NOLINTEND(bugprone-reserved-identifier)
+
+int main(int count, char** values) try {
+  using namespace probdyn;
+  const Snapshot snapshot = read_snapshot(values[1], {values + 2, values + count});
+  Controller controller(busy_settings(), snapshot);
+  long elsewhere = 0;
+  const long before = allocations;
+  Motion now = sway(snapshot.arm, 0);
+  bool running = controller.start(now.position, now.velocity);
+  // It follows, takes a snapshot and a tool, loses its reference, is cleared, and at last loses its states.
+  int step = 1;
+  for (; running; ++step) {
+    now = sway(snapshot.arm, step * kPeriod);
+    Motion reference = now;
+    if (step == 100) {
+      elsewhere -= allocations;
+      controller.offer(snapshot);
+      controller.set_driver_tool({1, {0, 0, 0.1}, snapshot.arm.links.begin()->first});
+      elsewhere += allocations;
+    } else if (step == 400) {
+      controller.clear_fault();
+    } else if (step > 200 && step < 300) {
+      reference.position *= std::numeric_limits<double>::quiet_NaN();
+    } else if (step > 700) {
+      now.position += 1;
+    }
+    running = controller.update(now.position, now.velocity, reference, kPeriod);
+  }
+  const long in_real_time = allocations - before - elsewhere;
+  std::cout << elsewhere << ' ' << in_real_time << ' ' << step << '\n';
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 2;
+}

@@ -1,0 +1,30 @@
+// A motion that the test programs put a controller through.
+#pragma once
+
+#include <cmath>
+
+#include "probdyn/controller.hpp"
+
+namespace probdyn {
+
+inline constexpr double kPeriod = 0.001;
+
+/// Return the state of a slow sway about the middle of the arm's range.
+inline Motion sway(const Arm& arm, double time) {
+  const Joints middle = (arm.lower.max(-1) + arm.upper.min(1)) / 2;
+  const Joints size = 0.2 * arm.unit;
+  return {middle + size * std::sin(time), size * std::cos(time), -size * std::sin(time)};
+}
+
+/// Return settings under which every part of `update` runs.
+inline Settings busy_settings() {
+  Settings settings;
+  settings.stiffness = {50};
+  settings.damping = {1};
+  settings.max_effort = {1000};
+  settings.driver_adds_gravity = true;
+  settings.driver_coulomb_share = settings.driver_viscous_share = {0.5};
+  return settings;
+}
+
+}  // namespace probdyn

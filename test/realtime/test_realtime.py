@@ -1,0 +1,280 @@
+"""The real-time controller's core: against Python's torque, and in a loop with the built-in arm."""
+
+import re
+import subprocess
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+from analysis_support import believing
+from fault_support import CASES, PERIOD, SOUND, START, URDF, new_arm, reversals, suffer, swing
+from realtime_support import BUILD, GAINS, ROOT, Core, evaluate
+from simulation_support import LINKAGE, ODD_ARM
+
+from probdyn_ros import (
+    Estimator,
+    Model,
+    ProbdynError,
+    Robot,
+    Settings,
+    fit,
+    open_recording,
+    random_motion,
+    read_settings,
+    read_urdf,
+    robot_for,
+    track,
+)
+from probdyn_ros.control.realtime import snapshot_text
+
+pytestmark = pytest.mark.realtime
+TRUTH = {"inertia_error": 0.3, "seed": 2}
+REST = np.zeros(7)
+
+
+@cache
+def learned():
+    arm = new_arm(**TRUTH)
+    return fit([track(arm, random_motion(arm.robot, 25, center=START)).samples()], arm.robot)
+
+
+def loaded(mass):
+    estimator = Estimator.from_model(learned())
+    estimator.set_payload(mass, (0, 0, 0.05), stamp=0, link=new_arm().tool.name)
+    return estimator.model
+
+
+def run(core, arm, seconds):
+    """Return the tracking errors (N, n)."""
+    errors = []
+
+    def control(*state):
+        command = core.step(*state)
+        errors.append(core.setpoint - arm.position)
+        return command
+
+    suffer(SOUND, arm, control, seconds)
+    return np.array(errors)
+
+
+def assert_same_torque(model):
+    motion, order = random_motion(model.robot, 4, size=0.5), slice(None, None, -1)
+    states = [each[100:] for each in (motion.position, motion.velocity, motion.acceleration)]
+    found = evaluate(model, model.robot.joints[order], *(each[:, order] for each in states))[:, order]
+    np.testing.assert_allclose(found, model.torque(*states).mean, atol=1e-9, rtol=0)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "ur10e",
+        "panda",
+        "baxter",
+        "staubli_tx40",
+        "kinova_gen3",
+        "kuka_kr300",
+        "kuka_lwr4",
+        "kuka_med7",
+        "ur3",
+    ],
+)
+def test_its_torque_is_pythons_on_a_real_arms_model(recordings, name):
+    settings = read_settings(ROOT / "config" / f"{name}.yaml") if name == "staubli_tx40" else Settings()
+    recording = open_recording(recordings / name / "learn.csv.gz")
+    robot = robot_for(recording, read_urdf(recordings / name / "robot.urdf"), settings)
+    assert_same_torque(fit([recording.samples()], robot, settings))
+
+
+def test_its_torque_is_pythons_for_any_parameters_on_an_odd_arm():
+    random, robot = np.random.default_rng(0), Robot(ODD_ARM, gravity=(1.0, -2.0, 9.0))
+    coupling = np.eye(4) + 0.3 * random.normal(size=(4, 4))
+    model = Model.from_urdf(robot, Settings(transmission=tuple(coupling.ravel())))
+    values = {
+        name: random.normal(size=part.stop - part.start) for name, part in model.regressor.slices.items()
+    }
+    assert_same_torque(believing(model, **values))
+
+
+def test_its_torque_is_pythons_on_a_linkage():
+    model, random = Model.from_urdf(Robot(LINKAGE)), np.random.default_rng(0)
+    assert_same_torque(
+        believing(model, links=random.normal(size=60), payload=random.normal(size=10), gain=0.1)
+    )
+
+
+def test_it_tracks_far_better_with_the_learned_model_and_its_first_command_holds_the_arm():
+    errors = []
+    for model in (learned(), Model.from_urdf(Robot(URDF))):
+        arm = new_arm(**TRUTH)
+        core = Core(model, swing(arm, 0.8).sample, **GAINS)
+        errors.append(np.sqrt(np.mean(run(core, arm, 2.0) ** 2)))
+        assert not core.fault
+        np.testing.assert_allclose(core.commands[0], model.torque(START, REST, REST).mean, atol=0.01)
+    assert errors[0] < min(1e-3, errors[1] / 10)
+
+
+@pytest.mark.parametrize("travel", [0.3, 1.3])
+def test_it_holds_with_the_learned_torque_after_a_cancel(travel):
+    arm = new_arm(**TRUTH)
+    core = Core(learned(), swing(arm, travel).sample, **GAINS)
+    run(core, arm, 0.7)
+    core.reference = lambda _, here=arm.position: (here, REST, REST)
+    assert np.abs(run(core, arm, 1.0)[-1]).max() < 3e-3 and not core.fault
+
+
+def test_a_new_snapshot_is_a_ramp_and_carries_the_new_load():
+    arm = new_arm(**TRUTH, friction=0.0)
+    core = Core(learned(), **GAINS)
+    run(core, arm, 0.2)
+    arm.set_load(2.0)
+    sag = np.abs(run(core, arm, 0.8)[-1]).max()
+    core.offer(loaded(2.0))
+    errors = np.abs(run(core, arm, 1.0)).max(axis=1)
+    assert 0.3 * sag < errors[125] < 0.7 * sag and errors[-1] < 0.15 * sag
+
+
+def test_with_no_reference_and_no_stiffness_the_arm_floats():
+    arm = new_arm(**TRUTH)
+    core = Core(learned())
+    run(core, arm, 1.0)
+    assert np.abs(arm.position - START).max() < 2e-3
+    arm.tool_force = np.array([0.0, 6.0, 0.0])
+    run(core, arm, 0.5)
+    arm.tool_force = None
+    run(core, arm, 2.0)
+    assert np.abs(arm.position - START).max() > 0.05 and np.abs(arm.velocity).max() < 1e-3 and not core.fault
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_a_fault_ends_with_a_resting_arm(name):
+    arm, case = new_arm(**TRUTH), CASES[name]
+    core = Core(learned(), swing(arm, case.travel).sample, **GAINS)
+    speeds = suffer(case, arm, core.step)
+    assert speeds.max() < 8 and speeds[-50:].max() < 0.01 and arm.holding
+    assert re.search(case.reason, core.fault) and not core.going
+    assert (np.abs(np.diff(core.commands, axis=0)) <= arm.robot.effort_limit * PERIOD / 0.05 + 1e-9).all()
+
+
+def test_joints_that_stick_as_the_reference_turns_round_trip_nothing():
+    for arm, motion in reversals():
+        core = Core(Model.from_urdf(arm.robot), motion.sample, **GAINS)
+        suffer(SOUND, arm, core.step)
+        assert not core.fault
+
+
+@pytest.mark.parametrize(
+    ("spoil", "reason"),
+    [
+        (lambda q, v, a: None, "stopped in mid-motion"),
+        (lambda q, v, a: (q + 0.2, v, a), "jumped"),
+        (lambda q, v, a: (q, 10 * v, a), "left the position or speed limits"),
+    ],
+    ids=["lost", "jumps", "too fast"],
+)
+def test_a_bad_reference_latches_a_fault_and_the_arm_is_held(spoil, reason):
+    arm = new_arm(**TRUTH)
+    motion = swing(arm, 0.8).sample
+    core = Core(learned(), lambda t: spoil(*motion(t)) if 0.6 < t < 0.8 else motion(t), **GAINS)
+    run(core, arm, 2.0)
+    assert reason in core.fault and core.going
+    assert np.abs(arm.velocity).max() < 0.01 and np.abs(arm.position - motion(0.6).position).max() < 0.2
+    core.clear_fault()
+    run(core, arm, 0.01)
+    assert "jumped" in core.fault
+    core.reference = lambda _, here=arm.position + 0.02: (here, REST, REST)
+    core.clear_fault()
+    assert np.abs(run(core, arm, 1.0)[-1]).max() < 3e-3 and not core.fault
+
+
+@pytest.mark.parametrize(
+    ("limit", "reason"), [("max_speed", "speed"), ("max_tracking_error", "tracking error")]
+)
+def test_a_shove_trips_and_the_arm_is_held(limit, reason):
+    arm = new_arm(**TRUTH)
+    core = Core(learned(), **GAINS, **{limit: [0.3 if limit == "max_speed" else 0.01]})
+    arm.tool_force = np.array([0.0, 30.0, 0.0])
+    run(core, arm, 0.1)
+    arm.tool_force = None
+    run(core, arm, 1.5)
+    assert reason in core.fault and core.going and np.abs(arm.velocity).max() < 0.01
+
+
+def test_what_the_driver_adds_is_left_out_also_after_it_is_told_of_a_tool():
+    model, robot = learned(), Robot(URDF)
+    heavier, velocity = robot.copy(1.1 * robot.parameters), np.full(7, 0.5)
+    shares = {"driver_coulomb_share": [0.7], "driver_viscous_share": [0.9], "max_effort_rate": [1e9]}
+    plain = Core(model, max_effort_rate=[1e9])
+    less = Core(model, driver=heavier, driver_adds_gravity=True, **shares)
+    less.set_driver_tool(1.5, (0, 0, 0.05), new_arm().tool.name)
+    for core in (plain, less):
+        core.reference = lambda time: (START + velocity * time, velocity, REST)
+        for step in range(1300):  # by then it has joined the moving reference
+            core.step(step * 2_000_000, position := START + velocity * step * PERIOD, velocity)
+    tool = new_arm(load_mass=1.5).truth.gravity_torque(position) - robot.gravity_torque(position)
+    rows = model.regressor.rows(
+        *np.moveaxis([(START + velocity * t, velocity, REST) for t in (0, 1299 * PERIOD)], 1, 0)
+    )[-1]
+    friction = rows * model.regressor.is_friction @ model.belief.mean
+    viscous = 0.5 * model.belief.mean[model.regressor.slices["viscous"]]
+    added = heavier.gravity_torque(position) + tool + 0.9 * viscous + 0.7 * (friction - viscous)
+    np.testing.assert_allclose(plain.commands[-1] - less.commands[-1], added, atol=1e-6)
+    with pytest.raises(ProbdynError, match="no moving link"):
+        less.set_driver_tool(1.0, (0, 0, 0), "flange")
+
+
+def test_no_model_or_input_breaks_the_limits_or_the_cap():
+    random, robot = np.random.default_rng(0), Robot(URDF)
+    absurd = believing(learned(), offset=1e9, rotor=-1e6)
+    core = Core(absurd, max_departure=[2.0])
+    np.testing.assert_allclose(core.step(0, START, REST), robot.gravity_torque(START) + 2, atol=1e-9)
+
+    def spoiled(values):
+        return np.where(
+            random.random(7) < 0.01, random.choice([np.nan, np.inf, -1e308, 1e12, 3.0], 7), values
+        )
+
+    for _ in range(40):
+        core = Core(absurd, lambda _: tuple(map(spoiled, (START, REST, REST))), **GAINS)
+        core.step(0, START, REST)
+        for step in range(1, 100):
+            core.clear_fault()
+            core.step(step * 2_000_000, spoiled(START), spoiled(REST))
+        assert (np.abs(core.commands) <= robot.effort_limit).all()
+        assert (np.abs(np.diff(core.commands, axis=0)) <= robot.effort_limit * PERIOD / 0.05 + 1e-9).all()
+
+
+def test_a_position_is_passed_through_and_a_continuous_joint_may_wrap():
+    robot = Robot(URDF.replace('"joint1" type="revolute"', '"joint1" type="continuous"'))
+    speed = np.eye(7)[0]
+    core = Core(
+        Model.from_urdf(robot), lambda t: (START + speed * (3 + t), speed, REST), commands_position=True
+    )
+    for step in range(1300):
+        position = START + speed * (3 + step * PERIOD)
+        core.step(step * 2_000_000, (position + np.pi) % (2 * np.pi) - np.pi, speed)
+    np.testing.assert_allclose(core.setpoint, position, atol=1e-9)
+    assert not core.fault
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"stiffness": [1, 2]}, "has 2 values"),
+        ({"stiffness": [1]}, "no 'damping'"),
+        ({"max_speed": [0]}, "zero"),
+    ],
+)
+def test_bad_settings_are_refused(settings, cause):
+    with pytest.raises(ProbdynError, match=cause):
+        Core(learned(), **settings)
+
+
+def test_the_real_time_thread_allocates_nothing(tmp_path):
+    coupled = replace(Settings(), transmission=tuple((np.eye(7) + np.eye(7, k=1)).ravel()))
+    for model in (learned(), Model.from_urdf(Robot(URDF), coupled)):
+        (tmp_path / "arm.json").write_text(snapshot_text(model))
+        command = [BUILD / "count_allocations", tmp_path / "arm.json", *model.robot.joints]
+        output = subprocess.run(command, capture_output=True, check=True, timeout=60).stdout
+        elsewhere, in_real_time, steps = map(int, output.split())
+        assert elsewhere > 0 and in_real_time == 0 and steps > 700

@@ -1,0 +1,143 @@
+"""The plugin behind joint_trajectory_controller, in the real controller manager. `-s` prints figures."""
+
+import signal
+import sys
+
+import numpy as np
+import pytest
+
+pytest.importorskip("rclpy")
+pytest.importorskip("controller_manager_msgs", reason="ros2_control comes only with a ROS 2 installation")
+
+from control_msgs.msg import JointTrajectoryControllerState
+from fault_support import START, new_arm
+from ros2_control_support import CHAIN, LIMIT, Manager
+from ros_support import ros  # noqa: F401
+from std_msgs.msg import String
+from std_srvs.srv import Trigger
+from trajectory_msgs.msg import JointTrajectory
+
+from probdyn_ros import fit, random_motion, track, write_motion
+from probdyn_ros.cli.main import main
+from probdyn_ros.nodes.common import LATCHED
+
+PERFECT_ENCODERS = {"inertia_error": 0.3, "seed": 2, "position_noise": 0.0, "velocity_noise": 0.0}
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder, arm = tmp_path_factory.mktemp("learned"), new_arm(**PERFECT_ENCODERS)
+    fit([track(arm, random_motion(arm.robot, 40, center=START)).samples()], arm.robot).save(
+        folder / "arm.npz"
+    )
+    assert not main(
+        ["export", str(folder / "arm.npz"), "--format", "snapshot", "--out", str(folder / "arm.json")]
+    )
+    (folder / "arm.urdf").write_text(arm.robot.urdf)
+    return folder
+
+
+def play(manager, seconds, seed=5):
+    """Start the player, by the topic's name, on a motion from where the arm is."""
+    motion = random_motion(manager.arm.robot, seconds, seed=seed, size=0.6, center=manager.arm.position)
+    write_motion(path := manager.ros.folder / f"motion_{seed}.csv", motion)
+    arguments = [
+        "-p",
+        f"recording:={path}",
+        "-p",
+        "output:=trajectory",
+        "-r",
+        f"trajectory:=/{CHAIN[1]}/joint_trajectory",
+    ]
+    return manager.ros.run(
+        [sys.executable, "-m", "probdyn_ros.nodes.player", "--ros-args", *arguments], LIMIT
+    )
+
+
+def tracking(manager, seconds, seed=5):
+    """Return the RMS error in rad while the player's goal runs, as joint_trajectory_controller reports it."""
+    states = manager.ros.listen(JointTrajectoryControllerState, f"/{CHAIN[1]}/controller_state")
+    player = play(manager, seconds, seed)
+    manager.ros.until(lambda: not player.alive, "the goal's result", LIMIT)
+    assert player.wait() == 0 and "has followed" in player.output, player.output
+    errors = [state.error.positions for state in states if any(state.reference.velocities)]
+    return float(np.sqrt(np.mean(np.square(errors))))
+
+
+def start_estimator(manager, folder, *more):
+    options = [
+        f"urdf:={folder}/arm.urdf",
+        f"model:={folder}/arm.npz",
+        "save_period:=0.0",
+        "use_sim_time:=true",
+    ]
+    arguments = [word for option in options for word in ("-p", option)]
+    command = [sys.executable, "-m", "probdyn_ros.nodes.estimator", "--ros-args", *arguments, *more]
+    return manager.ros.run(command, LIMIT)
+
+
+def test_from_a_file_it_tracks_holds_after_a_cancel_and_floats(ros, folder):
+    arm = new_arm(**PERFECT_ENCODERS, rate=1000.0)
+    manager = Manager(ros, arm, snapshot=str(folder / "arm.json"))
+    assert manager.switch(on=CHAIN)
+    error = tracking(manager, 6)
+
+    player = play(manager, 30, seed=6)
+    ros.until(lambda: np.abs(arm.velocity).max() > 0.3, "motion", LIMIT)
+    player.popen.send_signal(signal.SIGINT)
+    ros.until(lambda: not player.alive, "the cancel", LIMIT)
+    assert player.wait() == 1 and "did not run to its end" in player.output
+    states = ros.listen(JointTrajectoryControllerState, f"/{CHAIN[1]}/controller_state")
+    manager.run(1.0)
+    held = np.abs(states[-1].error.positions).max()
+    assert manager.status() == "following" and np.abs(arm.velocity).max() < 1e-3
+
+    ros.node.create_publisher(String, "/probdyn/snapshot", LATCHED).publish(String(data="{}"))
+    ros.until(lambda: "following; refused: the snapshot is damaged" in manager.status(), "a refusal")
+
+    assert manager.switch(on=["floating_controller"], off=CHAIN)
+    before = arm.position
+    manager.run(1.0)
+    drift = np.abs(arm.position - before).max()
+    arm.tool_force = np.array([0.0, 6.0, 0.0])
+    manager.run(0.5)
+    arm.tool_force = None
+    manager.run(1.0)
+    assert manager.status("floating_controller").startswith("floating") and not arm.holding
+    assert np.abs(arm.position - before).max() > 0.02 and np.abs(arm.velocity).max() < 1e-3
+    print(f"\ntracking {1e3 * error:.3f}, after a cancel {1e3 * held:.3f}, floating {1e3 * drift:.3f} mrad")
+    assert error < 2e-4 and held < 3e-3 and drift < 1e-3
+
+
+def test_from_the_topic_it_follows_a_load_and_outlives_the_estimator(ros, folder):
+    arm = new_arm(**PERFECT_ENCODERS)
+    manager = Manager(ros, arm)
+    assert manager.status() == "waiting for a snapshot" and not manager.switch(on=CHAIN)
+    estimator = start_estimator(manager, folder)
+    ros.until(lambda: manager.status() == "inactive", "a snapshot")
+    assert manager.switch(on=CHAIN)
+    assert ros.call(Trigger, "/probdyn/payload_changed").success
+    arm.set_load(2.0)
+    weighing, weighed = tracking(manager, 4, seed=1), tracking(manager, 4, seed=2)
+    estimator.stop(signal.SIGKILL)
+    alone = tracking(manager, 4, seed=2)
+    print(f"\nwhile weighing {1e3 * weighing:.3f}, then {1e3 * weighed:.3f}, alone {1e3 * alone:.3f} mrad")
+    assert weighed < 5e-4 and alone < 1.3 * weighed and manager.status() == "following"
+
+
+def test_an_empty_trajectory_through_the_estimator_stops_the_arm(ros, folder):
+    arm = new_arm(**PERFECT_ENCODERS)
+    manager = Manager(ros, arm, snapshot=str(folder / "arm.json"))
+    stops = ros.listen(JointTrajectory, "/probdyn/trajectory_with_effort")
+    start_estimator(manager, folder)
+    requests = ros.publisher(JointTrajectory, "/probdyn/trajectory")
+    onward = ros.publisher(JointTrajectory, f"/{CHAIN[1]}/joint_trajectory")
+    assert manager.switch(on=CHAIN)
+    play(manager, 30)
+    ros.until(lambda: np.abs(arm.velocity).max() > 0.3, "motion", LIMIT)
+    requests.publish(JointTrajectory())
+    for point in ros.until(lambda: stops, "a trajectory that brakes")[0].points:
+        point.effort = []  # this joint_trajectory_controller commands none
+    onward.publish(stops[0])
+    manager.run(1.0)
+    assert np.abs(arm.velocity).max() < 0.01 and manager.status() == "following"
