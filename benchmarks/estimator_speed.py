@@ -1,20 +1,21 @@
 """CPU time per sample at 1 kHz: the estimator beside the obvious way, and its growth with the joints.
 
 The obvious way calls Pinocchio's regressor, filterpy's Kalman update and Y Σ Yᵀ on every sample, with as
-many parameters. The estimator gets one sample per call, and its learner runs on the same core.
+many parameters. The estimator gets one sample per call, and its learner runs on the same core. Its
+monitor always runs. A second run also reads the contact and the wrench after every sample.
 """
 
 import time
-import xml.etree.ElementTree as ET
 from pathlib import Path
 
 import numpy as np
 import pinocchio as pin
 from filterpy.kalman import KalmanFilter
+from several_arms import several
 from threadpoolctl import threadpool_limits
 
 from probdyn_ros import Estimator, Robot
-from probdyn_ros.dynamics.urdf import read_urdf
+from probdyn_ros.dynamics.urdf_file import read_urdf
 from probdyn_ros.settings.simulation import SimulationSettings
 from probdyn_ros.simulation.arm import SimulatedArm
 from probdyn_ros.simulation.motions import random_motion
@@ -25,24 +26,7 @@ SECONDS = 30
 OBVIOUS_SAMPLES = 1000
 
 
-def several(urdf, arms):
-    """Return a URDF with copies of one arm side by side on a table."""
-    robot = ET.fromstring('<robot name="several"><link name="table"/></robot>')
-    for arm in range(arms):
-        parts = ET.fromstring(urdf)
-        children = {child.get("link") for child in parts.iter("child")}
-        base = next(link.get("name") for link in parts.findall("link") if link.get("name") not in children)
-        for element in parts.iter():
-            key = {"link": "name", "joint": "name", "parent": "link", "child": "link"}.get(element.tag)
-            if key:
-                element.set(key, f"arm{arm}_{element.get(key)}")
-        robot.extend(parts.findall("link") + parts.findall("joint"))
-        mount = f'<parent link="table"/><child link="arm{arm}_{base}"/><origin xyz="{2 * arm} 0 0"/>'
-        robot.append(ET.fromstring(f'<joint name="mount{arm}" type="fixed">{mount}</joint>'))
-    return ET.tostring(robot, encoding="unicode")
-
-
-def ours(robot, recording):
+def ours(robot, recording, felt=False):
     samples = [
         sample._replace(
             position=sample.position.tolist(),
@@ -56,6 +40,9 @@ def ours(robot, recording):
     for sample in samples:
         if estimates := estimator.update(sample):
             _ = estimates.torque.mean, estimates.torque.covariance
+        if felt:
+            now = estimator.interaction()
+            _ = now.contact, now.wrench
     return (time.process_time() - start) / len(samples), estimator.model
 
 
@@ -75,16 +62,16 @@ def obvious(robot, recording, model):
 
 def main():
     seven = read_urdf(URDFS / "seven_joint.urdf")
-    print("joints  parameters  estimator µs  obvious µs  ratio")
-    for urdf in (read_urdf(URDFS / "two_link.urdf"), seven, several(seven, 2), several(seven, 3)):
+    print("joints  parameters  estimator µs  obvious µs  ratio  with interaction()")
+    for urdf in (read_urdf(URDFS / "two_link.urdf"), seven, several(seven, 2)):
         arm = SimulatedArm(urdf, SimulationSettings(rate=1000.0, inertia_error=0.3))
         recording = track(arm, random_motion(arm.robot, SECONDS))
         fast, model = ours(Robot(urdf), recording)
         slow = obvious(Robot(urdf), recording, model)
         joints, size = len(arm.robot.joints), len(model.belief.mean)
-        print(
-            f"{joints:6}  {size:10}  {fast * 1e6:12.0f}  {slow * 1e6:10.0f}  {slow / fast:5.1f}", flush=True
-        )
+        feeling = ours(Robot(urdf), recording, felt=True)[0]
+        ratios = f"{slow / fast:5.1f}  {slow / feeling:18.1f}"
+        print(f"{joints:6}  {size:10}  {fast * 1e6:12.0f}  {slow * 1e6:10.0f}  {ratios}", flush=True)
 
 
 if __name__ == "__main__":

@@ -6,13 +6,15 @@ python benchmarks/excitation.py
 import time
 from dataclasses import replace
 from importlib.metadata import files
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
+import pinocchio as pin
 from threadpoolctl import threadpool_limits
 
-from probdyn_ros.analysis.excitation import excite
-from probdyn_ros.analysis.information import information_gain
+from probdyn_ros.analysis.excitation.design import excite
+from probdyn_ros.analysis.excitation.information import information_gain
 from probdyn_ros.dynamics.robot import Robot
 from probdyn_ros.estimator.batch import fit
 from probdyn_ros.estimator.model import Model
@@ -64,7 +66,25 @@ def with_meshes() -> None:
         print(f"{name:16}{result.gain:6.1f}{free.gain:11.1f}{seconds:7.1f}")
 
 
+def with_detailed_meshes() -> None:
+    """The result is checked by the meshes themselves, at every tenth row."""
+    path = next(Path(file.locate()) for file in files("example-robot-data") if file.name == "so101.urdf")
+    robot, folders = Robot.from_file(path), [*map(str, path.parents)]
+    started = time.process_time()
+    poses = excite(Model.from_urdf(robot), 6, ExcitationSettings(mesh_path=folders)).motion.position[::10]
+    seconds = time.process_time() - started
+    shapes = pin.buildGeomFromUrdf(robot.model, str(path), pin.GeometryType.COLLISION, package_dirs=folders)
+    joints = [shape.parentJoint for shape in shapes.geometryObjects]
+    for first, second in combinations(range(len(joints)), 2):
+        if abs(joints[first] - joints[second]) > 1:
+            shapes.addCollisionPair(pin.CollisionPair(first, second))
+    data = shapes.createData()
+    hits = sum(pin.computeCollisions(robot.model, robot.data, shapes, data, pose, True) for pose in poses)
+    print(f"\n6 s of an SO-101: {seconds:.1f} s of CPU, and {hits} of {len(poses)} poses collide")
+
+
 if __name__ == "__main__":
     with threadpool_limits(1):
         against_published()
         with_meshes()
+        with_detailed_meshes()

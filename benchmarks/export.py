@@ -13,7 +13,7 @@ import pinocchio as pin
 from scipy import signal
 from threadpoolctl import threadpool_limits
 
-from probdyn_ros.analysis.export import export_urdf
+from probdyn_ros.analysis.export.formats import export_urdf
 from probdyn_ros.dynamics.robot import Robot
 from probdyn_ros.estimator.batch import fit
 from probdyn_ros.recordings.motion import read_motion

@@ -1,4 +1,4 @@
-"""Tracking in Gazebo through the three nodes, with four feedforwards at the same gains, and a dropped load.
+"""Tracking in Gazebo through the three nodes, with three feedforwards at the same gains, and a dropped load.
 
 Run it with the Python of `make setup-gazebo`. It talks only to localhost, on a ROS domain of its own.
 """
@@ -9,10 +9,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-from probdyn_ros.nodes.isolation import isolate
+from probdyn_ros.nodes.demo.isolation import isolate
 
 isolate(os.environ.get("PROBDYN_DOMAIN_ID"))
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "test"))
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "test" / "support"))
 
 import gazebo_support as experiments
 
@@ -31,8 +31,6 @@ def measure(folder, seed, seconds):
         drop = experiments.drop_load(rig, seed)
     for name, trial in (("learn", lesson), ("test", learned), ("drop", drop.trial)):
         write_motion(folder / f"{name}.csv", trial.recording)
-    with experiments.nodes(folder, seed, experiments.write_true_urdf(folder / "true.urdf", seed)) as rig:
-        trials["true parameters"] = experiments.try_feedforward(rig, "learned", seed)
 
     print(f"\nSeed {seed}, {seconds:g} s of learning. RMS tracking error on another motion, in mrad:")
     print(f"{'':22}{'all':>8}{'of URDF':>9}", *(f"{joint:>8}" for joint in experiments.ROBOT.joints))

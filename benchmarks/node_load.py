@@ -17,18 +17,21 @@ from pathlib import Path
 import numpy as np
 
 HERE = Path(__file__).resolve().parent
-sys.path.insert(0, str(HERE.parent / "test"))
+sys.path.insert(0, str(HERE.parent / "test" / "support"))
 
 from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import WrenchStamped
 from rclpy.serialization import serialize_message
 from ros_support import Ros
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Float64MultiArray, Header
+from several_arms import several
+from std_msgs.msg import Bool, Float64MultiArray, Header
 from trajectory_msgs.msg import JointTrajectory
 
 from probdyn_ros.base.resources import resource
 from probdyn_ros.control.trajectory import Trajectory
 from probdyn_ros.dynamics.robot import Robot
+from probdyn_ros.dynamics.urdf_file import read_urdf
 from probdyn_ros.nodes.loop import drain
 from probdyn_ros.nodes.messages import joint_state, nanoseconds, time_message
 from probdyn_ros.nodes.trajectories import trajectory_message
@@ -45,6 +48,7 @@ class Run:
 
     cpu_per_message: float = 0.0
     predictions: list[float] = field(default_factory=list)
+    wrenches: list[float] = field(default_factory=list)
     feedforwards: list[float] = field(default_factory=list)
     diagnostics: dict[str, str] = field(default_factory=dict)
 
@@ -96,6 +100,10 @@ def measure(stream: list, parameters: dict | None, references: bool = False) -> 
             matrices = node.create_subscription(
                 Float64MultiArray, "probdyn/torque/covariance", id, 4096, raw=True
             )
+            contacts = node.create_subscription(Bool, "probdyn/contact", id, 4096, raw=True)
+            answers.append(
+                (node.create_subscription(WrenchStamped, "probdyn/wrench", id, 4096), run.wrenches)
+            )
             states = ros.publisher(JointState, "joint_states")
             if references:
                 answers.append(
@@ -116,10 +124,11 @@ def measure(stream: list, parameters: dict | None, references: bool = False) -> 
                             (info["received_timestamp"] - sent[nanoseconds(answer.header.stamp)]) / 1e6
                         )
                 list(drain(matrices))
+                list(drain(contacts))
                 if cpu is None and stamp - START > WARM_UP * 1e9:
                     cpu = cpu_seconds(process.pid)
-                    run.predictions.clear()
-                    run.feedforwards.clear()
+                    for _, delays in answers:
+                        delays.clear()
             run.cpu_per_message = 1e3 * (cpu_seconds(process.pid) - cpu) / len(run.predictions)
             ros.spin(2.5)
             run.diagnostics = (
@@ -139,11 +148,14 @@ def spread(delays: list[float], less: float = 0.0) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--urdf", default=str(resource("urdf", "seven_joint.urdf")))
+    parser.add_argument("--arms", type=int, default=1, help="copies of the arm, side by side")
     parser.add_argument("--seconds", type=float, default=60.0)
     parser.add_argument("--rate", type=int, default=1000)
     arguments = parser.parse_args()
-    robot = Robot.from_file(arguments.urdf)
-    stream, parameters = messages(robot, arguments.seconds, arguments.rate), {"urdf": arguments.urdf}
+    urdf = read_urdf(arguments.urdf)
+    robot = Robot(several(urdf, arguments.arms) if arguments.arms > 1 else urdf)
+    stream = messages(robot, arguments.seconds, arguments.rate)
+    parameters = {"robot_description": robot.urdf}
     shorter = stream[: max(len(stream) // 3, 10 * arguments.rate)]
     bare, ours = measure(shorter, None), measure(stream, parameters)
     busy = measure(shorter, parameters, references=True)
@@ -156,6 +168,7 @@ def main() -> None:
         "CPU per message, probdyn": f"{ours.cpu_per_message:.3f} ms, {ratio:.2f} of the bare node's",
         "samples taken in": f"{taken} of {len(stream)}, {100 * taken / len(stream):.3f} %",
         "median delay, first and last tenth": f"{first:.1f} and {last:.1f} ms",
+        "sample to wrench": spread(ours.wrenches),
         "the smoother's fixed lag": f"{lag:.1f} ms",
         "sample to prediction, beyond that lag": spread(ours.predictions, lag),
         "the same, with references and a save each second": spread(busy.predictions, lag),

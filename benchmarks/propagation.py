@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from probdyn_ros.analysis.propagation import propagate
-from probdyn_ros.analysis.sensitivity import Equation, linearised, sampled
+from probdyn_ros.analysis.propagation.methods import propagate
+from probdyn_ros.analysis.propagation.sensitivity import Equation, linearised, sampled
 from probdyn_ros.estimator.batch import fit
 from probdyn_ros.inference.gaussian import Gaussian
 from probdyn_ros.settings.analysis import PropagationSettings

@@ -31,8 +31,12 @@ def on_fourier(model):
 def main():
     model, _ = replay(Model.from_urdf(Robot.from_file(UR10E / "robot.urdf")), samples("learn"))
     error, _ = on_fourier(model)
-    payload = replay(model, samples("fourier_payload", end=10))[0].payload
-    print(f"fourier_payload, first 10 s: {payload.mass:.2f} ± {payload.mass_std:.2f} kg, against 2.805")
+    estimates = replay(model, samples("fourier_payload", end=20))[1]
+    resting = (np.abs(estimates.velocity).max(axis=1) < 0.05) & (estimates.stamp < 6e9)
+    start = estimates.stamp[resting][-1]  # a twitch comes before it
+    for seconds in (0, 1, 2, 3, 5, 10):
+        payload = estimates.interactions[estimates.stamp.searchsorted(start + seconds * 10**9)].payload
+        print(f"2.805 kg, after {seconds} s of motion: {payload.mass:.2f} ± {payload.mass_std:.2f} kg")
     for name in ("fourier", "point_to_point"):
         after, estimates = replay(model, samples(name))
         print(f"{name}: payload {after.payload.mass:.2f} kg, {estimates.contact.mean():.2%} of rows flagged")

@@ -22,7 +22,7 @@ ROOT = Path(__file__).resolve().parents[1]
 RECORDINGS = ROOT.parent / "shared" / "recordings"
 CASES = [("ur10e", "learn", "fourier"), ("panda", "learn", "later"), ("baxter", "learn", "helix")]
 
-sys.path.insert(0, str(ROOT / "test"))
+sys.path.insert(0, str(ROOT / "test" / "support"))
 from stream_support import spoiled
 
 
