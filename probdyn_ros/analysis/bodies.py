@@ -23,6 +23,11 @@ def probe_states(robot: Robot, count: int) -> tuple[Array, Array, Array]:
     return random.uniform(lower, upper, shape), *(size * unit * random.normal(size=shape) for size in (1, 2))  # type: ignore[return-value]
 
 
+def rest_rows(regressor: Regressor, position: Array) -> Array:
+    """Return the rows (N, n, p) that turn θ into the torque that holds poses (N, n), without friction."""
+    return regressor.rows(position, 0 * position, 0 * position) * ~regressor.is_friction
+
+
 def inertia_rows(regressor: Regressor, position: Array) -> Array:
     """Return the rows (N, n, p) that turn θ into the mass matrix's diagonal at poses (N, n)."""
     still = np.zeros_like(position)

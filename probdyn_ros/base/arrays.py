@@ -1,4 +1,4 @@
-"""Array types for annotations, and the recurrences that all filters share."""
+"""Array types for annotations, and the array work that several packages share."""
 
 from typing import Any
 
@@ -6,6 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+
+
+def whole_turns(angle: Array, wraps: Array | bool = True) -> Array:
+    """Return the multiple of 2π nearest to each angle (..., n), or zero at a joint that never `wraps`."""
+    return np.rint(angle / (2 * np.pi)) * (2 * np.pi * wraps)
 
 
 def changes(values: Array, before: Array | None) -> Array:

@@ -18,6 +18,11 @@ def unknown_name(kind: str, name: str, valid: Iterable[str]) -> ProbdynError:
     return ProbdynError(f"unknown {kind} {name!r}: {hint}choose from {', '.join(valid)}")
 
 
+def quoted(names: Iterable[str], chosen: Iterable[bool]) -> str:
+    """Return the chosen names as a message lists them."""
+    return ", ".join(repr(name) for name, wanted in zip(names, chosen, strict=True) if wanted)
+
+
 def require(module: str, purpose: str, package: str | None = None) -> ModuleType:
     """Import an optional dependency, or say what to install."""
     try:

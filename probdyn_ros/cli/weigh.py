@@ -5,13 +5,13 @@ import json
 import logging
 from typing import Any
 
-import numpy as np
 import yaml
 
 from probdyn_ros.analysis.change.weighing import NAMES, UPPER, Weighing, weigh
 from probdyn_ros.analysis.inspection.summary import describe_payload
 from probdyn_ros.cli import common
 from probdyn_ros.cli.tables import print_table, say
+from probdyn_ros.dynamics.urdf import AS_TENSOR
 from probdyn_ros.inference.gaussian import Z_95
 from probdyn_ros.recordings.joints import check_joints
 
@@ -51,8 +51,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _plain(weighing: Weighing) -> dict[str, Any]:
-    payload, spread = weighing.payload, np.zeros((3, 3))
-    spread[UPPER] = spread.T[UPPER] = weighing.std[4:]
+    payload, spread = weighing.payload, weighing.std[4:][AS_TENSOR]
     found = describe_payload(payload)
     found |= {"center_std": weighing.std[1:4].tolist(), "inertia_std": spread.tolist()}
     found["unrevealed"] = list(weighing.unrevealed)

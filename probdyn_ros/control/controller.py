@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from probdyn_ros.base.arrays import Array
+from probdyn_ros.base.arrays import Array, whole_turns
 from probdyn_ros.base.errors import ProbdynError, unknown_name
 from probdyn_ros.control.blend import BlendedModel
 from probdyn_ros.control.driver import Driver
@@ -16,7 +16,7 @@ from probdyn_ros.control.limits import Limits, clip, excess
 from probdyn_ros.control.measurement import STANDSTILL, Measurement
 from probdyn_ros.control.output import Output
 from probdyn_ros.control.remainder import LEAD, Remainder, Request
-from probdyn_ros.control.setpoint import Setpoint, whole_turns
+from probdyn_ros.control.setpoint import Setpoint
 from probdyn_ros.control.trajectory import State, Trajectory
 from probdyn_ros.control.watchdog import Watchdog
 from probdyn_ros.dynamics.robot import Robot
@@ -266,7 +266,7 @@ class Controller:
             )
         wanted = trajectory.sample(elapsed).position
         gaps = np.array([wanted - self.arm.position, wanted - self.setpoint.position])
-        gap = np.abs(gaps - whole_turns(self.robot, gaps)).min(axis=0)
+        gap = np.abs(gaps - whole_turns(gaps, self.robot.continuous)).min(axis=0)
         if too_far := excess(self.robot.joints, gap, self.limits.reference_distance):
             raise ProbdynError(
                 f"the reference's distance from the arm is {too_far}: start it where the arm is"

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from probdyn_ros.base.arrays import Array
+from probdyn_ros.base.arrays import Array, whole_turns
 from probdyn_ros.dynamics.robot import Robot
 
 JUMP_ALLOWANCE = 0.05  # rad
@@ -33,7 +33,7 @@ class Measurement:
             return False
         if self.stamp is not None:  # a driver may wrap any angle
             wraps = self._robot.continuous if afresh else ~self._robot.prismatic
-            angles += np.rint((self.position - angles) / (2 * np.pi)) * (2 * np.pi * wraps)
+            angles += whole_turns(self.position - angles, wraps)
         seconds, moved = self.age(stamp), angles - self.position
         follows = seconds > 0 and (np.abs(moved) <= 3 * seconds * self._max_speed + JUMP_ALLOWANCE).all()
         if not (follows or afresh):

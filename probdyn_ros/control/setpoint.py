@@ -4,16 +4,11 @@ import math
 
 import numpy as np
 
-from probdyn_ros.base.arrays import Array
+from probdyn_ros.base.arrays import Array, whole_turns
 from probdyn_ros.control.trajectory import State, Trajectory
 from probdyn_ros.dynamics.robot import Robot
 
 JOIN_RATE = 10.0  # 1/s
-
-
-def whole_turns(robot: Robot, angle: Array) -> Array:
-    """Return the multiple of 2π nearest to the angle (n,) for continuous joints, and zero for the others."""
-    return np.rint(angle / (2 * np.pi)) * (2 * np.pi * robot.continuous)
 
 
 class Setpoint:
@@ -52,7 +47,7 @@ class Setpoint:
         else:
             self._trajectory, self.end = trajectory, start + trajectory.time[-1]
         self._turns = self._rest
-        self._turns = whole_turns(self._robot, before.position - self._reference(time).position)
+        self._turns = whole_turns(before.position - self._reference(time).position, self._robot.continuous)
         self._join(time, before)
 
     def brake(self, time: float) -> None:

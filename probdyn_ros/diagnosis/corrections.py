@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from probdyn_ros.base.arrays import Array
+from probdyn_ros.base.errors import quoted
 from probdyn_ros.diagnosis.evidence import Fit, Judge, Record
 from probdyn_ros.dynamics import physical
 from probdyn_ros.settings.estimator import Settings
@@ -53,9 +54,7 @@ class Case(NamedTuple):
 
     def names(self, chosen: Iterable[bool]) -> str:
         """Return the chosen joints' names."""
-        return ", ".join(
-            repr(name) for name, wanted in zip(self.record.robot.joints, chosen, strict=True) if wanted
-        )
+        return quoted(self.record.robot.joints, chosen)
 
     def scaled(self, cause: str, digits: int, price: float = 0.0, **factors: Array) -> Correction:
         """Return the correction that multiplies `position_scale` or `effort_scale`, each by a factor (n,)."""

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from probdyn_ros.base.arrays import Array, changes
+from probdyn_ros.base.arrays import Array, changes, whole_turns
 from probdyn_ros.base.errors import ProbdynError, unknown_name
 from probdyn_ros.dynamics.robot import LINK_PARAMETERS, Robot
 from probdyn_ros.dynamics.terms import (
@@ -126,7 +126,7 @@ class Regressor:
             memory["dahl"] = np.tile(np.tanh(motor_velocity[0] / 0.1), (len(PRESLIDING), 1))
         travel = changes(position, memory.get("position"))
         if self._wraps:
-            travel -= self.robot.continuous * 2 * np.pi * np.round(travel / (2 * np.pi))
+            travel -= whole_turns(travel, self.robot.continuous)
         dahl = dahl_states(self.at_motors(travel), memory["dahl"])
         memory["position"], memory["dahl"] = position[-1:].copy(), dahl[:, -1]
         return dahl
@@ -153,6 +153,10 @@ class Regressor:
     def place(self, tool: Tool) -> slice:
         """Return the part of θ that a load on this tool is added to."""
         return self.slices["payload"] if tool is self.mount else tool.columns
+
+    def load_directions(self) -> Array:
+        """Return the changes of θ (p, 10 tools) by which unknown loads join their tools' links."""
+        return np.hstack([np.eye(len(self.names))[:, tool.columns] @ tool.unknown for tool in self.tools])
 
     def tool_at(self, link: str) -> tuple[int, Tool]:
         """Return the index of the tool that a link is fixed to, and that tool in the link's frame."""

@@ -16,10 +16,11 @@ from probdyn_ros.base.errors import ProbdynError
 from probdyn_ros.base.limits import MAX_LINKS
 from probdyn_ros.dynamics.urdf_file import check_extent, read_urdf, xml_text
 
-__all__ = ["INERTIA", "Description", "move_zero", "read_urdf", "xml_text"]
+__all__ = ["AS_TENSOR", "INERTIA", "Description", "move_zero", "read_urdf", "xml_text"]
 
 MOVING = ("revolute", "continuous", "prismatic")
 INERTIA = ("ixx", "ixy", "ixz", "iyy", "iyz", "izz")
+AS_TENSOR = np.array([[0, 1, 2], [1, 3, 4], [2, 4, 5]])  # indexes those six entries as a matrix
 ROUND_OFF = 1e-9  # kg or kg·m²; CAD programs write a zero with either sign
 XACRO_TAG = "xacro}"
 
@@ -237,7 +238,7 @@ def _checked_inertial(link: str, source: ET.Element) -> ET.Element:
     values = [
         0.0 if key[1] == key[2] and -ROUND_OFF < v < 0 else v for key, v in zip(INERTIA, values, strict=True)
     ]
-    tensor = np.array(values)[[[0, 1, 2], [1, 3, 4], [2, 4, 5]]]
+    tensor = np.array(values)[AS_TENSOR]
     if mass < 0 or np.diagonal(tensor).min() < 0:
         what = "mass" if mass < 0 else "moment of inertia"
         raise ProbdynError(f"{owner} has a negative {what}, which is impossible: correct its <inertial>")

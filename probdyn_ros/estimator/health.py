@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from probdyn_ros.base.arrays import Array
+from probdyn_ros.base.errors import quoted
 from probdyn_ros.inference.gaussian import Gaussian
 from probdyn_ros.monitor.monitor import Monitor
 from probdyn_ros.monitor.supervisor import State
@@ -47,7 +48,7 @@ def driver_fault(monitor: Monitor, settings: Settings, joints: Sequence[str]) ->
         return ()
     gains = monitor.fault.gains
     off = np.abs(gains - 1) >= min(2 * TUNING.least_gain, np.abs(gains - 1).max())
-    names = ", ".join(repr(joint) for joint, wrong in zip(joints, off, strict=True) if wrong)
+    names = quoted(joints, off)
     gain = float(np.median(gains[off]))
     reversed_only = abs(gain + 1) < TUNING.least_gain
     undo = np.where(off, -1.0 if reversed_only else 1 / gain, 1.0)

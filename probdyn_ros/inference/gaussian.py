@@ -21,6 +21,11 @@ def covariance_root(covariance: Array) -> Array:
     return scale * vectors * np.sqrt(np.maximum(values, 0.0))[..., None, :]
 
 
+def variances(rows: Array, covariance: Array) -> Array:
+    """Return the diagonal (...,) of Y Σ Yᵀ for rows (..., p), without the rest of it."""
+    return np.sum(rows @ covariance * rows, axis=-1)
+
+
 def as_covariance(value: ArrayLike, size: int, name: str) -> Array:
     """Return a (size, size) covariance from a matrix, a vector of variances or one variance."""
     matrix = np.asarray(value, dtype=float)

@@ -4,7 +4,7 @@ import numpy as np
 
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.dynamics.regressor import Regressor
-from probdyn_ros.inference.gaussian import Gaussian
+from probdyn_ros.inference.gaussian import Gaussian, variances
 from probdyn_ros.model.experience import Experience
 
 MULTIPLES = 2.0 ** np.arange(7)  # of the top speed that was learned
@@ -25,7 +25,7 @@ def rising(regressor: Regressor, belief: Gaussian, top_speed: Array) -> Array:
     from scipy.optimize import nnls  # slow to import
 
     # The dual of: least (θ − μ)ᵀ Σ⁻¹ (θ − μ) with slopes θ ≥ 0.
-    slopes /= np.sqrt(np.maximum(np.sum(slopes @ belief.covariance * slopes, axis=1), 1e-300))[:, None]
+    slopes /= np.sqrt(np.maximum(variances(slopes, belief.covariance), 1e-300))[:, None]
     pull = belief.covariance @ slopes.T
     root = np.linalg.cholesky(slopes @ pull + 1e-6 * np.eye(len(slopes)))
     return belief.mean + pull @ nnls(root.T, -np.linalg.solve(root, slopes @ belief.mean), maxiter=10_000)[0]
@@ -34,7 +34,7 @@ def rising(regressor: Regressor, belief: Gaussian, top_speed: Array) -> Array:
 def breakaway(regressor: Regressor, belief: Gaussian) -> Array:
     """Return each motor's friction (2, n) as it starts to slide, with its doubt: unloaded, and per load."""
     idle, loaded = regressor.breakaway_rows
-    variance = np.sum(idle @ belief.covariance * idle, axis=1)
+    variance = variances(idle, belief.covariance)
     return np.array(
         [np.sqrt((idle @ belief.mean) ** 2 + variance), np.maximum((loaded - idle) @ belief.mean, 0)]
     )

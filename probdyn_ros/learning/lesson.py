@@ -7,7 +7,7 @@ import numpy as np
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.dynamics.regressor import Memory, Regressor
 from probdyn_ros.dynamics.terms import STANDSTILL
-from probdyn_ros.inference.gaussian import Gaussian
+from probdyn_ros.inference.gaussian import Gaussian, variances
 from probdyn_ros.learning import drift, friction, repetition
 from probdyn_ros.learning.knowledge import Knowledge
 from probdyn_ros.learning.prior import Prior
@@ -102,7 +102,7 @@ class Lesson:
         """Return weights (N, n) under which no jolt counts as more than an outlier of the noise."""
         old, rows = self.knowledge, table[..., :-1]
         residual = table[..., -1] - rows @ old.posterior.mean
-        own = np.sum(rows @ old.posterior.covariance * rows, axis=2)
+        own = variances(rows, old.posterior.covariance)
         variance = old.evidence.variance[-1] * old.calibration.factors[spread.NOISE] + own
         squares = (residual - np.median(residual, axis=0)) ** 2 / variance
         return 1 / np.maximum(squares / TUNING.outlier**2, 1) ** 2
@@ -121,7 +121,7 @@ class Lesson:
         if not judge.seconds:
             return
         snapshot, rows = judge.snapshot(regressor), table[..., :-1]
-        own = np.sum(rows @ snapshot.covariance * rows, axis=2)
+        own = variances(rows, snapshot.covariance)
         parts = spread.parts(snapshot, regressor.robot, stretch.position, stretch.velocity, own)
         state = regressor.parts(stretch.position, stretch.velocity, stretch.acceleration)[1]
         sticking = spread.sticking(snapshot, regressor, state, self._settings.half_width)
@@ -138,7 +138,7 @@ class Lesson:
         if not (old.knows_motion and (step or old.drift.covariance.any())):
             return old.drift
         # What θ's own doubt explains is the same all through a stretch, so it does not average out.
-        own = np.sum(rows @ old.posterior.covariance * rows, axis=2)
+        own = variances(rows, old.posterior.covariance)
         whiten = np.sqrt(weights / (1 / old.evidence.band_weights[-1] + len(rows) * own))
         columns = (rows @ along * whiten[..., None]).reshape(-1, along.shape[1])
         residual = (filtered[..., -1] - rows @ old.posterior.mean) * whiten

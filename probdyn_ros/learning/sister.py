@@ -17,6 +17,6 @@ def for_sister(regressor: Regressor, knowledge: Knowledge) -> Knowledge:
     directions = [
         np.diag(share * knowledge.evidence.structure.std),
         TUNING.sister_friction * knowledge.drift_directions(regressor),
-        *(np.eye(len(share))[:, tool.columns] @ tool.unknown for tool in regressor.tools),
+        regressor.load_directions(),
     ]
     return knowledge.inherited(regressor, np.hstack(directions))

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from probdyn_ros.base.arrays import Array
+from probdyn_ros.base.arrays import Array, whole_turns
 from probdyn_ros.dynamics.robot import Robot
 from probdyn_ros.model.tuning import TUNING
 
@@ -53,13 +53,12 @@ class Experience:
         """Return the landmarks as positions and velocities (K, n)."""
         cosine, sine, velocity = np.split(self.landmarks * np.sqrt(len(robot.joints)), 3, axis=1)
         angle = np.arctan2(sine, cosine)
-        angle -= 2 * np.pi * np.round((angle - self.position.mean(axis=0)) / (2 * np.pi))
+        angle -= whole_turns(angle - self.position.mean(axis=0))
         return np.where(robot.prismatic, sine, angle) * robot.unit, velocity * robot.unit
 
     def unwound(self, robot: Robot, position: Array) -> Array:
         """Return positions (..., n) with each continuous joint in the turn nearest to its learned range."""
-        turns = np.round((position - self.position.mean(axis=0)) / (2 * np.pi))
-        return position - 2 * np.pi * turns * robot.continuous
+        return position - whole_turns(position - self.position.mean(axis=0), robot.continuous)
 
     def leaves(self, robot: Robot, position: Array, velocity: Array) -> tuple[Array, Array]:
         """Return which joints (n,) are clearly outside the learned poses in states (N, n), and the speeds."""

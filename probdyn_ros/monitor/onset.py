@@ -5,7 +5,7 @@ import numpy as np
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.dynamics.regressor import Regressor
 from probdyn_ros.model.snapshot import Snapshot
-from probdyn_ros.model.spread import stuck_share
+from probdyn_ros.model.spread import friction_band
 from probdyn_ros.monitor.noise import Noise
 from probdyn_ros.monitor.observer import Tick
 from probdyn_ros.monitor.tuning import TUNING
@@ -34,7 +34,6 @@ class Onset:
 
     def __init__(self, regressor: Regressor) -> None:
         self._regressor = regressor
-        self._spread = np.abs(regressor.transmission)
         self._noise = Noise(len(regressor.robot.joints))
         self.moving = 0.0
         self.restart()
@@ -60,7 +59,7 @@ class Onset:
         self._parts[0, -1] = 1
         self._misfit = TUNING.misfit * snapshot.misfit * learned
         self._noise.expected = TUNING.first_noise * snapshot.noise * learned
-        self._breakaway, self._learned = snapshot.breakaway, learned
+        self._snapshot, self._learned = snapshot, learned
         self._floor = 1e-4 * snapshot.noise * learned + 1e-10
 
     def take(self, tick: Tick) -> None:
@@ -89,8 +88,7 @@ class Onset:
         self.moving = min(speed / TUNING.least_speed, 1.0) ** 2
         self._acceleration = self._acceleration + quick * (tick.acceleration - self._acceleration)
         blur = TUNING.blur * regressor.at_motors(self._acceleration)
-        stuck = stuck_share(regressor.at_motors(tick.velocity), blur)
-        band = (stuck * (self._breakaway[0] + self._breakaway[1] * tick.load)) @ self._spread
+        band = friction_band(self._snapshot, regressor, regressor.at_motors(tick.velocity), tick.load, blur)
         self._band = np.maximum(band, self._band + slow * (band - self._band))
         # A guessed band would hide most touches. But a touched joint gives way against its effort, so
         # the guess is needed only where a joint goes with it, as its motor breaks it free.

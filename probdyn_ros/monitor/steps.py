@@ -11,6 +11,7 @@ import numpy as np
 
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.dynamics.regressor import Regressor
+from probdyn_ros.inference.gaussian import variances
 from probdyn_ros.model import spread
 from probdyn_ros.model.snapshot import Snapshot
 from probdyn_ros.monitor.observer import Tick
@@ -58,10 +59,10 @@ class Step:
         table = np.array([each.table for each in ticks]).T @ [each.seconds / seconds for each in ticks]
         tick = ticks[-1]._replace(table=table.T.copy(), seconds=seconds)
         rows, position, velocity = tick.table[:, :-1], tick.position[None], tick.velocity[None]
-        own = np.sum(rows @ snapshot.covariance * rows, axis=1)
+        own = variances(rows, snapshot.covariance)
         parts = spread.parts(snapshot, regressor.robot, position, velocity, own[None])[0] * snapshot.factors
         friction = rows @ (snapshot.mean * regressor.is_friction)
-        band = spread.friction_band(snapshot, regressor, regressor.transmission @ tick.velocity, tick.load)
+        band = spread.friction_band(snapshot, regressor, regressor.at_motors(tick.velocity), tick.load)
         slow = parts[spread.NOISE + 1 :].sum(axis=0) + band**2 / 3
         slow += spread.between_runs(snapshot, rows @ snapshot.mean, friction)
         kept, before, speed = 0 * slow, slow, np.inf

@@ -99,7 +99,7 @@ class SpotCheck:
         frame = frame.part(slice(None, None, -(-len(frame.time) // self.ROWS)))
         if self._seen % self._stride == 0:
             self._kept.append((Frame(*map(np.array, frame)), dict(self._memory)))
-        self._regressor.follow(frame.position, frame.velocity @ self._regressor.transmission.T, self._memory)
+        self._regressor.follow(frame.position, self._regressor.at_motors(frame.velocity), self._memory)
         self._seen += 1
         if len(self._kept) == self.MOST:
             self._kept, self._stride = self._kept[::2], 2 * self._stride

@@ -9,7 +9,7 @@ import numpy as np
 
 from probdyn_ros.analysis.change.comparison import compare
 from probdyn_ros.base.arrays import Array
-from probdyn_ros.diagnosis.mistakes import MOVING
+from probdyn_ros.diagnosis.evidence import MOVING
 from probdyn_ros.estimator import batch
 from probdyn_ros.estimator.estimates import Estimates
 from probdyn_ros.estimator.estimator import Estimator

@@ -1,12 +1,13 @@
 """How far to trust a model, in plain words, and what to do next."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from probdyn_ros.analysis.soundness import doubts
+from probdyn_ros.base.errors import quoted
 from probdyn_ros.report.lessons import HOW, advice
 from probdyn_ros.report.review import MOSTLY_TOUCHED, Review
 
@@ -126,7 +127,7 @@ def _accuracy(review: Review, ratio: float) -> Iterator[_Finding]:
         yield _Finding(CAUTION, text, step)
     else:
         yield _Finding(BAD, f"It predicts worse than the URDF alone, with {ratio:.1f} times the error.", step)
-    if ratio <= WORSE and (worse := _names(review, tally.error > WORSE * tally.urdf_error)):
+    if ratio <= WORSE and (worse := quoted(review.joints, tally.error > WORSE * tally.urdf_error)):
         yield _Finding(CAUTION, f"On {worse}, the URDF alone predicts better.", step)
 
 
@@ -154,14 +155,14 @@ def _limits(review: Review) -> Iterator[_Finding]:
             f"The recording has only {review.moving_seconds.max():.1f} s of motion, too little to judge by."
         )
         yield _Finding(CAUTION, text, RECORD_MORE)
-    elif still := _names(review, review.moving_seconds < LEAST_JOINT_MOTION):
+    elif still := quoted(review.joints, review.moving_seconds < LEAST_JOINT_MOTION):
         yield _Finding(CAUTION, f"The recording has next to no motion of {still}.", RECORD_MORE)
     outside = np.any(review.model.experience.leaves(review.model.robot, *review.extent), axis=0)
-    if outside.any():
-        text = f"The recording takes {_names(review, outside)} beyond the poses or speeds that were learned."
+    if beyond := quoted(review.joints, outside):
+        text = f"The recording takes {beyond} beyond the poses or speeds that were learned."
         yield _Finding(GOOD, text, advice(review, outside))
     unmeasured = np.isnan(review.judged.error) | np.isin(review.joints, review.health.dead)
-    if dead := _names(review, unmeasured):
+    if dead := quoted(review.joints, unmeasured):
         text = f"The effort of {dead} is dead or missing, so the torque there is unchecked."
         yield _Finding(CAUTION, text, f"Find out why the driver reports no effort for {dead}.")
     share = review.contact_share
@@ -186,10 +187,6 @@ def _limits(review: Review) -> Iterator[_Finding]:
 def _is_explained(review: Review) -> bool:
     """Whether a cause of the error has been named, so that a richer motion would not help."""
     return bool(review.load_change or review.changes or review.health.hints)
-
-
-def _names(review: Review, chosen: Iterable[bool]) -> str:
-    return ", ".join(repr(name) for name, wanted in zip(review.joints, chosen, strict=True) if wanted)
 
 
 def _percent(share: float, digits: int = 0) -> str:

@@ -44,7 +44,7 @@ class Merger:
     ) -> None:
         self.publishers: dict[tuple[int, ...], _Publisher] = {}
         self._joints, self._continuous, self._new_track, self._faults = joints, continuous, new_track, faults
-        self._count = self._unmatched = self._unmerged = 0
+        self._count = self._unmatched = 0
         self._lacking: list[str] = []
         self._restart = True
         self.clocks = ""

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.dynamics.robot import Robot
-from probdyn_ros.dynamics.urdf import INERTIA, move_zero
+from probdyn_ros.dynamics.urdf import AS_TENSOR, INERTIA, move_zero
 from probdyn_ros.simulation.truth import LOAD_RADIUS, parse
 
 ARM, LOAD = "arm", "load"
@@ -143,7 +143,7 @@ def _make_possible(inertia: ET.Element | None) -> None:
     """Gazebo refuses a world with a flat or impossible inertia, which many vendors' files have."""
     if inertia is None:
         return
-    tensor = np.array([float(inertia.attrib[key]) for key in INERTIA])[[[0, 1, 2], [1, 3, 4], [2, 4, 5]]]
+    tensor = np.array([float(inertia.attrib[key]) for key in INERTIA])[AS_TENSOR]
     small, middle, large = np.linalg.eigvalsh(tensor)
     lack = max(large - middle - small + 1e-6 * large + SPECK**2, 0.0)
     for key in ("ixx", "iyy", "izz"):

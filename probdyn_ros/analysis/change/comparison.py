@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from probdyn_ros.analysis.bodies import body_matrix, probe_states
+from probdyn_ros.analysis.bodies import body_matrix, probe_states, rest_rows
 from probdyn_ros.analysis.change.posterior import explain
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.base.errors import ProbdynError
 from probdyn_ros.estimator.model import Model
+from probdyn_ros.inference.gaussian import variances
 from probdyn_ros.learning.friction import typical_rows
 
 SURE = 3.0  # stds
@@ -79,7 +80,7 @@ def compare(first: Model, later: Model) -> Comparison:
     added, zeros = change.friction.transform(rows), regressor.slices.get("offset")
     shift = change.zeros.transform(np.eye(len(fold))[zeros] if zeros else 0 * rows)
     masses = np.array([new.mean[0] - old.mean[0] for new, old in zip(change.loads, first.loads, strict=True)])
-    variances = [
+    mass_variances = [
         new.covariance[0, 0] + old.covariance[0, 0]
         for new, old in zip(change.loads, first.loads, strict=True)
     ]
@@ -88,9 +89,9 @@ def compare(first: Model, later: Model) -> Comparison:
     position = (
         position[:: len(position) // POSES + 1] if len(position) else probe_states(regressor.robot, POSES)[0]
     )
-    rest = regressor.rows(position, 0 * position, 0 * position) * ~regressor.is_friction
+    rest = rest_rows(regressor, position)
     left = now.mean - first.arm.mean - (change.shift.mean - change.rest.mean)
-    variance = np.sum(rest @ (change.prior_doubt + now.covariance) * rest, axis=2) + first.arm.misfit
+    variance = variances(rest, change.prior_doubt + now.covariance) + first.arm.misfit
     return Comparison(
         first,
         Difference.judged(added.mean / before, added.std / before, USUAL_FRICTION),
@@ -98,7 +99,7 @@ def compare(first: Model, later: Model) -> Comparison:
         Difference.judged(np.sqrt(np.mean((rest @ left) ** 2, axis=0)), np.sqrt(variance.mean(axis=0)), 0.0),
         Difference.judged(
             masses,
-            np.sqrt(variances),
+            np.sqrt(mass_variances),
             USUAL_LOAD * np.array([tool.unknown[0, 0] for tool in regressor.tools]),
         ),
     )

@@ -44,8 +44,7 @@ def directions(model: Model) -> Array:
     """Return D (p, 3 n + 10 tools): friction, its trade between dry and viscous, the zeros, and the loads."""
     regressor = model.regressor
     friction = FRICTION * model.knowledge.drift_directions(regressor)[:, : 2 * len(model.robot.joints)]
-    loads = [np.eye(len(friction))[:, tool.columns] @ tool.unknown for tool in regressor.tools]
-    return np.hstack([friction, zero_columns(regressor, ZERO * model.noise_std), *loads])
+    return np.hstack([friction, zero_columns(regressor, ZERO * model.noise_std), regressor.load_directions()])
 
 
 def explain(model: Model, information: Array, vector: Array, doubt: Array | float = 0.0) -> Change:

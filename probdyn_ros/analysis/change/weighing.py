@@ -10,6 +10,7 @@ from probdyn_ros.analysis.change.posterior import change_in
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.base.errors import ProbdynError
 from probdyn_ros.dynamics.tool import LOAD_RADIUS, Load, Payload, Tool
+from probdyn_ros.dynamics.urdf import AS_TENSOR
 from probdyn_ros.estimator.model import Model
 from probdyn_ros.inference.gaussian import Gaussian
 from probdyn_ros.signals.sample import Sample
@@ -58,8 +59,7 @@ def weigh(samples: Iterable[Sample], model: Model, link: str = "") -> Weighing:
     )
     gain = measured.covariance[:, 4:] @ np.linalg.inv(measured.covariance[4:, 4:] + np.diag(scale**2))
     values = measured.mean + gain @ (compact - measured.mean[4:])
-    inertia = np.zeros((3, 3))
-    inertia[UPPER] = inertia.T[UPPER] = values[4:]
+    inertia = values[4:][AS_TENSOR]
     payload = tool.payload(Load(tool.parameters(values[0], values[1:4], inertia), load.covariance))
     return Weighing(payload, measured.std, tuple(np.compress(hidden, NAMES).tolist()), later.mistakes)
 

@@ -15,7 +15,7 @@ from probdyn_ros.analysis.shapes import mesh_corners
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.base.errors import ProbdynError, require
 from probdyn_ros.dynamics.robot import Robot
-from probdyn_ros.dynamics.urdf import INERTIA, Description
+from probdyn_ros.dynamics.urdf import AS_TENSOR, INERTIA, Description
 
 KINDS = {"revolute": "hinge", "continuous": "hinge", "prismatic": "slide"}
 RIGID: dict[str, Any] = {"solref": "0.005 1", "solimp": "0.999 0.9999 0.001"}  # the default linkage is soft
@@ -96,7 +96,7 @@ def _add_inertial(body: ET.Element, link: ET.Element) -> None:
     for inertial in link.findall("inertial")[:1]:
         entries = np.concatenate([_numbers(inertial.find("inertia"), key, "0") for key in INERTIA])
         turn = pin.rpy.rpyToMatrix(_numbers(inertial.find("origin"), "rpy", "0 0 0"))
-        moments, axes = np.linalg.eigh(entries[[[0, 1, 2], [1, 3, 4], [2, 4, 5]]])
+        moments, axes = np.linalg.eigh(entries[AS_TENSOR])
         place = _place(inertial) | {"quat": _quaternion(turn @ axes * np.linalg.det(axes))}
         mass = _numbers(inertial.find("mass"), "value", "0")
         ET.SubElement(body, "inertial", place, mass=_text(mass), diaginertia=_text(moments))

@@ -10,12 +10,14 @@ from probdyn_ros.analysis.bodies import (
     inertia_rows,
     middle_pose,
     probe_states,
+    rest_rows,
 )
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.dynamics.physical import PossibleSet
 from probdyn_ros.dynamics.prior import POWERS
 from probdyn_ros.dynamics.regressor import Regressor
 from probdyn_ros.estimator.model import Model
+from probdyn_ros.inference.gaussian import variances
 
 POSES, INERTIA_POSES = 100, 20
 REFIT_WEIGHT = 100.0  # torque that no URDF can hold counts as at most this many independent observations
@@ -148,15 +150,11 @@ def _maps(regressor: Regressor, noise_std: Array, rests: Array | None) -> tuple[
 
 def _inertia_weights(model: Model, diagonal: Array) -> Array:
     """Return weights (N, n) for `inertia_rows`. An inertia that is not clearly positive gets none."""
-    inertia, std = (
-        diagonal @ model.belief.mean,
-        np.sqrt(np.sum(diagonal @ model.belief.covariance * diagonal, 2)),
-    )
+    inertia, std = diagonal @ model.belief.mean, np.sqrt(variances(diagonal, model.belief.covariance))
     return (inertia > 2 * std) / (INERTIA_SHARE * np.abs(inertia) * np.sqrt(len(diagonal)) + 1e-12)
 
 
 def _at_rest(model: Model, regressor: Regressor) -> tuple[Array, Array]:
     """Return Y (POSES, n, p) at rest, without friction, and the variance (POSES, n) of the torque there."""
-    position = probe_states(regressor.robot, POSES)[0]
-    rows = regressor.rows(position, 0 * position, 0 * position) * ~regressor.is_friction
-    return rows, np.sum((rows @ model.belief.covariance) * rows, axis=2) + model.noise_std**2
+    rows = rest_rows(regressor, probe_states(regressor.robot, POSES)[0])
+    return rows, variances(rows, model.belief.covariance) + model.noise_std**2

@@ -8,7 +8,7 @@ import pinocchio as pin
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.dynamics import physical
 from probdyn_ros.dynamics.robot import Robot
-from probdyn_ros.dynamics.urdf import INERTIA, xml_text
+from probdyn_ros.dynamics.urdf import AS_TENSOR, INERTIA, xml_text
 
 OWN_SHARE = 0.05  # of a body's mass; a joint's own link is left no lighter than this by those fixed to it
 
@@ -97,7 +97,7 @@ def _read_inertial(inertial: minidom.Element) -> Array:
 
     entries = np.concatenate([numbers("inertia", key) for key in INERTIA])
     turn = pin.rpy.rpyToMatrix(numbers("origin", "rpy", 3))
-    tensor = turn @ entries[[[0, 1, 2], [1, 3, 4], [2, 4, 5]]] @ turn.T
+    tensor = turn @ entries[AS_TENSOR] @ turn.T
     point = physical.from_moments(numbers("mass", "value")[0], numbers("origin", "xyz", 3), np.zeros((3, 3)))
     return point + np.pad(np.trace(tensor) / 2 * np.eye(3) - tensor, (0, 1))
 

@@ -8,9 +8,8 @@ from rclpy.qos import ReliabilityPolicy
 from sensor_msgs.msg import JointState
 from trajectory_msgs.msg import JointTrajectory
 
-from probdyn_ros.base.arrays import Array
+from probdyn_ros.base.arrays import Array, whole_turns
 from probdyn_ros.base.errors import ProbdynError
-from probdyn_ros.control.setpoint import whole_turns
 from probdyn_ros.control.trajectory import State, Trajectory
 from probdyn_ros.diagnosis.excursions import Excursions
 from probdyn_ros.dynamics.regressor import Memory
@@ -88,7 +87,7 @@ class Feedforward:
             raise ProbdynError("it ended in the past: stamp it by the node's clock, or with zero for now")
         if motion := self._motion():
             away = trajectory.position[0] - motion[0]
-            trajectory = trajectory.starting_from(motion[0] + whole_turns(model.robot, away))
+            trajectory = trajectory.starting_from(motion[0] + whole_turns(away, model.robot.continuous))
         self._followed, self._start, self._latest = trajectory, stamp or now, now
         self.watch_whole(model, trajectory)
         self._timer.reset()
