@@ -1,6 +1,7 @@
 """What one stretch of a run teaches."""
 
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -36,6 +37,7 @@ class Lesson:
         self._jump = jump
         self._solved = self._judged = self._rows
         self._judge = self._next_judge = knowledge
+        self._snapshot_of = lru_cache(1)(lambda judge: judge.snapshot(regressor))  # a judge serves for long
 
     def learn(self, stretch: Stretch) -> None:
         """Judge the model on a stretch, and then learn from it."""
@@ -120,7 +122,7 @@ class Lesson:
         regressor, judge = self._regressor, self._judge
         if not judge.seconds:
             return
-        snapshot, rows = judge.snapshot(regressor), table[..., :-1]
+        snapshot, rows = self._snapshot_of(judge), table[..., :-1]
         own = variances(rows, snapshot.covariance)
         parts = spread.parts(snapshot, regressor.robot, stretch.position, stretch.velocity, own)
         state = regressor.parts(stretch.position, stretch.velocity, stretch.acceleration)[1]
