@@ -5,7 +5,18 @@ import pytest
 from cell_support import Cell, predicted, rms, taught, watch
 from simulation_support import body, joint
 
-from probdyn_ros import Estimator, Motion, ProbdynError, Robot, Settings, fit, open_recording, write_motion
+from probdyn_ros import (
+    Estimator,
+    Model,
+    Motion,
+    ProbdynError,
+    Robot,
+    Settings,
+    fit,
+    fit_recordings,
+    open_recording,
+    write_motion,
+)
 from probdyn_ros.cli.main import main
 
 JOINTS = [
@@ -148,6 +159,14 @@ def fitted(tmp_path, capsys):
 
 PLAIN = "time,a.position,b.position,a.effort,b.effort"
 ROWS = [[i / 100, np.sin(i / 100), np.cos(i / 50), np.sin(i), np.cos(i)] for i in range(300)]
+
+
+def test_fit_recordings_gives_the_commands_model_and_table(fitted, tmp_path):
+    status, said = fitted(PLAIN, ROWS)
+    robot = Robot.from_file(tmp_path / "arm.urdf")
+    model, summary = fit_recordings([open_recording(tmp_path / "run.csv")], robot)
+    assert status == 0 and model.seconds > 2 and str(summary) in said
+    np.testing.assert_allclose(model.belief.mean, Model.load(tmp_path / "m.npz").belief.mean, atol=1e-9)
 
 
 def test_a_header_in_any_letter_case(fitted):
