@@ -18,7 +18,7 @@ import probdyn_ros as probdyn
 from probdyn_ros.analysis.change.comparison import compare
 from probdyn_ros.analysis.change.weighing import weigh
 from probdyn_ros.analysis.export.formats import export_mjcf
-from probdyn_ros.estimator.batch import teach
+from probdyn_ros.estimator.batch import fit_from
 
 RECORDINGS = ROOT.parent / "shared" / "recordings"
 OTHER_RUNS = {
@@ -96,7 +96,7 @@ def sister(first, second):
     lesson = [each for each in stream if each.stamp < stream[0].stamp + 5e9]
     model, errors = learned("panda", first), []
     for start in (model.for_sister(), probdyn.Model.from_urdf(model.robot)):
-        blocks = probdyn.predict(teach(start, [lesson]), stream[len(lesson) :])
+        blocks = probdyn.predict(fit_from(start, [lesson]).model, stream[len(lesson) :])
         errors.append(rms(np.vstack([block.external for block in blocks])))
     print(f"5 s of panda/{second} after {first}: {mean_ratio(*errors):.2f} of the error after the URDF")
 

@@ -42,8 +42,15 @@
     ## larger value feels lighter touches. (1e-12 to 0.1)
     # false_alarm_rate: 1.0e-06
 
-    ## After this much motion in one contact, even a large torque that depends on the motion alone is learned
-    ## as a change of the arm. 0: never. (s; 0 to 86400)
+    ## A larger force on a tool is always reported as a contact, and a smaller one is allowed. 0: report all
+    ## that is felt. (N; 0 to 1e+06)
+    # contact_force: 0.0
+
+    ## The same for the external torque at a joint: one value, or one per joint. (N·m; 0 to 1e+06)
+    # contact_torque: [0.0]
+
+    ## If a run starts with a torque that no force on a tool explains, even a large change of the arm is
+    ## considered after this much motion. 0: never. (s; 0 to 86400)
     # contact_timeout: 30.0
 
     ## How much friction may drift in one minute, as a share of its size. 0: not at all. (0 to 1)

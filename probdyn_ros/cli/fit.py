@@ -7,14 +7,12 @@ from pathlib import Path
 from probdyn_ros.cli import common
 from probdyn_ros.estimator.model import Model
 from probdyn_ros.recordings.joints import robot_for
-from probdyn_ros.recordings.runs import teach_recordings
+from probdyn_ros.recordings.runs import fit_recordings_from
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the flags."""
-    parser.add_argument(
-        "recordings", nargs="+", metavar="recording", help="CSV files or ROS bags of one unchanged arm"
-    )
+    parser.add_argument("recordings", nargs="+", metavar="recording", help="CSV files or ROS bags of one arm")
     group = parser.add_mutually_exclusive_group(required=True)
     common.add_urdf(parser, group)
     group.add_argument("--model", help="start from the model of another arm of the same type")
@@ -37,7 +35,7 @@ def run(arguments: argparse.Namespace) -> None:
         settings = common.settings_from(arguments)
         start = Model.from_urdf(robot_for(recordings[0], common.urdf_from(arguments), settings), settings)
     with common.progress_bar("fitting") as progress:
-        model, summary = teach_recordings(recordings, start, progress)
+        model, summary = fit_recordings_from(recordings, start, progress)
     model.save(arguments.out)
     heading = f"{model.seconds:.1f} s learned; on {summary.samples} samples of the same data"
     common.conclude(f"{heading}\n{summary}", [arguments.out])

@@ -46,7 +46,9 @@ class Tool:
     """The named link, or else the end of the longest chain, leaving out a gripper's fingers.
 
     `columns` are its joint's in the rigid-body regressor. `unknown` (10, 10) is a root of the covariance of
-    a load about which nothing is known.
+    a load about which nothing is known, and a `usual_force` is about its weight. `tip` (3,) is where the tool
+    is usually touched, in the link's frame: at its origin, or if that is the joint's, at the farthest link
+    that is fixed to it.
     """
 
     def __init__(self, robot: Robot, link: str = "") -> None:
@@ -62,6 +64,12 @@ class Tool:
         bodies_moved = move @ physical.pseudo_inertia(np.eye(10)) @ move.T
         self._to_joint = np.array([physical.link_parameters(body) for body in bodies_moved]).T
         self.unknown = self._to_joint * prior.payload_std(robot)
+        self.usual_force = 10 * float(self.unknown[0, 0])  # N
+        fixed = [f.placement.translation for f in bodies.values() if f.parentJoint == self.joint + 1]
+        end = (
+            self.placement.translation if self.placement.translation.any() else max(fixed, key=np.linalg.norm)
+        )
+        self.tip: Array = self.placement.actInv(end)
 
     def payload(self, load: Load, in_doubt: bool = False, unchecked: float = 0.0) -> Payload:
         """Describe a belief about a load. It may have changed by `unchecked` kg, or by any if `in_doubt`."""

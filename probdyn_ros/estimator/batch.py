@@ -1,24 +1,72 @@
 """Learning from whole recordings at once, and predicting without learning."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
+from probdyn_ros.base.arrays import Array
 from probdyn_ros.base.errors import ProbdynError
 from probdyn_ros.diagnosis.advice import Diagnosis
 from probdyn_ros.dynamics.regressor import Memory
 from probdyn_ros.dynamics.robot import Robot
 from probdyn_ros.dynamics.terms import DRIVE_TERMS, Term
 from probdyn_ros.estimator.estimates import Estimates
+from probdyn_ros.estimator.estimator import STEP, Estimator
+from probdyn_ros.estimator.learning_queue import Watcher
 from probdyn_ros.estimator.model import Model
 from probdyn_ros.inference.gaussian import Seed
-from probdyn_ros.learning.learner import Learner
 from probdyn_ros.settings.estimator import Settings
 from probdyn_ros.signals.kinematics import OFFLINE_PERIOD, Kinematics
 from probdyn_ros.signals.sample import Sample
 from probdyn_ros.signals.smoother import Frame
+
+
+class LeftOut(NamedTuple):
+    """The `spans` that were not learned, in s from a stream's start, and the `loads`' changes in kg."""
+
+    spans: list[tuple[float, float]]
+    loads: dict[str, float]
+
+
+class Fit(NamedTuple):
+    """A `model`, the samples that were `dropped` by cause, and what was `left_out` of each stream."""
+
+    model: Model
+    dropped: Counter[str]
+    left_out: list[LeftOut]
+
+
+class _Run(Estimator):
+    """The estimator on one stream, without its predictions."""
+
+    _block_seconds = OFFLINE_PERIOD
+
+    def learn(self, samples: Iterable[Sample], diagnosis: Diagnosis, watch: Watcher | None) -> LeftOut:
+        spans: list[tuple[float, float]] = []
+
+        def note(frame: Frame, load: Array, free: Array) -> None:
+            edges = np.flatnonzero(np.diff(free, prepend=True, append=True))
+            spans.extend(
+                zip(frame.time[edges[::2]].tolist(), frame.time[edges[1::2] - 1].tolist(), strict=True)
+            )
+            spans[:] = _joined(spans)
+            if watch:
+                watch(frame, load, free)
+
+        before, self._diagnosis, self._queue.watch = self.model.payloads, diagnosis, note
+        for sample in samples:
+            self.update(sample)
+        self.flush()
+        self.guard.check_effort()
+        pairs = zip(before, self.model.payloads, strict=True)
+        loads = {new.link: new.mass - old.mass for old, new in pairs if new.mass != old.mass}
+        return LeftOut(_joined(spans + self._queue.learner.retracted), loads)
+
+    def _predict(self, *_: object) -> list[Estimates]:
+        return []
 
 
 def fit(
@@ -27,48 +75,34 @@ def fit(
     settings: Settings | None = None,
     *,
     terms: Sequence[Term] = DRIVE_TERMS,
-    counts: Counter[str] | None = None,
-    hints: list[str] | None = None,
-    watch: Callable[[Frame], None] | None = None,
 ) -> Model:
-    """Return the posterior from recordings of one unchanged, untouched arm, each read once.
+    """Return the model of recordings of one arm, each read once, with the load that the last one ends with.
 
-    Dropped samples are added to `counts` by cause, and likely mistakes in the settings to `hints`.
-    `watch` is shown all that is learned.
+    As in a running estimator, contacts are left out and changes of load are weighed.
     """
-    return teach(Model.from_urdf(robot, settings, terms), streams, counts, hints, watch)
+    return fit_from(Model.from_urdf(robot, settings, terms), streams).model
 
 
-def teach(
-    model: Model,
-    streams: Iterable[Iterable[Sample]],
-    counts: Counter[str] | None = None,
-    hints: list[str] | None = None,
-    watch: Callable[[Frame], None] | None = None,
-) -> Model:
-    """The same, from a model that has learned nothing of this arm yet."""
-    robot, regressor, settings, knowledge = model.robot, model.regressor, model.settings, model.knowledge
-    diagnosis = Diagnosis(robot, settings)
+def fit_from(model: Model, streams: Iterable[Iterable[Sample]], watch: Watcher | None = None) -> Fit:
+    """The same from a model that has learned nothing of this arm. `watch` sees what the learner gets."""
+    diagnosis, dropped, left_out = Diagnosis(model.robot, model.settings), Counter[str](), []
     for samples in streams:
-        kinematics = Kinematics(robot, settings, OFFLINE_PERIOD)
-        learner = Learner(regressor, settings, knowledge)
-        for frame in kinematics.frames(samples):
-            diagnosis.watch(frame)
-            learner.push(frame)
-            if watch:
-                watch(frame)
-        kinematics.guard.check_effort()
-        learner.flush()
-        knowledge = learner.knowledge
-        if counts is not None:
-            counts.update(kinematics.guard.dropped)
-    if not knowledge.seconds:
+        run = _Run.from_model(model)
+        left_out.append(run.learn(samples, diagnosis, watch))
+        dropped += run.guard.dropped
+        model = replace(run.model, in_doubt=False, unchecked=0.0, commissioned=None)
+    if not model.seconds:
         raise ProbdynError("there is too little data to learn from: record at least a few seconds of motion")
-    diagnosis.flush()
-    if hints is not None:
-        hints += diagnosis.hints()
-    learned = Model.of(regressor, settings, knowledge)
-    return replace(learned, mistakes=diagnosis.hints(), provenance=model.provenance.taught())
+    return Fit(replace(model, mistakes=diagnosis.hints()), dropped, left_out)
+
+
+def _joined(spans: list[tuple[float, float]]) -> list[tuple[float, float]]:
+    joined: list[tuple[float, float]] = []
+    for start, end in sorted(spans):
+        if joined and start < joined[-1][1] + STEP:
+            start, end = joined[-1][0], max(joined.pop()[1], end)
+        joined.append((start, end))
+    return joined
 
 
 def predict(

@@ -46,7 +46,7 @@ class Estimates:
     ) -> "Estimates":
         """Describe a frame."""
         motion = frame.position, frame.velocity, frame.acceleration
-        contact = np.array([each.feeling.contact for each in interactions] or [False] * len(frame.stamp))
+        contact = np.array([each.contact for each in interactions] or [False] * len(frame.stamp))
         torques = frame.effort, expected.urdf_torque, expected.effort
         return cls(frame.stamp, *motion, *torques, contact, draws, interactions)
 

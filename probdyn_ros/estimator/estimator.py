@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,22 +16,26 @@ from probdyn_ros.diagnosis.excursions import Excursions
 from probdyn_ros.dynamics.robot import Robot
 from probdyn_ros.dynamics.terms import DRIVE_TERMS, Term
 from probdyn_ros.estimator.estimates import Estimates
-from probdyn_ros.estimator.health import Health, driver_fault, state_name, wear
+from probdyn_ros.estimator.health import Health, driver_fault, holding_moved, possible_loads, state_name, wear
+from probdyn_ros.estimator.holding import COMMISSIONING, Holding
+from probdyn_ros.estimator.learning_queue import LearningQueue
 from probdyn_ros.estimator.model import Model
-from probdyn_ros.estimator.tutor import Tutor
 from probdyn_ros.model.evaluator import Evaluator
 from probdyn_ros.model.spread import NOISE
-from probdyn_ros.monitor.interaction import Interaction
+from probdyn_ros.monitor.announcements import Announcement
+from probdyn_ros.monitor.interaction import Interaction, Residual
 from probdyn_ros.monitor.monitor import Monitor
-from probdyn_ros.monitor.notices import Notice
-from probdyn_ros.settings.estimator import Settings
+from probdyn_ros.settings.estimator import CONTACT_LIMITS, Settings
 from probdyn_ros.signals.kinematics import ONLINE_PERIOD, Kinematics
 from probdyn_ros.signals.sample import Sample
 from probdyn_ros.signals.smoother import Frame
 from probdyn_ros.signals.stream import Row
 
 STEP = 0.5  # s of stamps between the learner's steps
+MOST_HELD = 100  # samples
 RANGE_STEP = 0.2  # s between looks at whether the arm has left what was learned
+
+Self = TypeVar("Self", bound="Estimator")
 
 
 class Estimator:
@@ -55,8 +60,8 @@ class Estimator:
 
     @classmethod
     def from_model(
-        cls, model: Model, executor: Executor | None = None, settings: Settings | None = None
-    ) -> "Estimator":
+        cls: type[Self], model: Model, executor: Executor | None = None, settings: Settings | None = None
+    ) -> Self:
         """Go on learning from a model."""
         estimator = cls.__new__(cls)
         estimator._start(model.with_settings(settings) if settings else model, executor)
@@ -70,15 +75,20 @@ class Estimator:
         self.guard = self._kinematics.guard
         self._evaluator = Evaluator(model.regressor.copy(), model.settings, model.snapshot)
         self._unsmoothed: deque[tuple[Model, Interaction]] = deque()
+        self._held: dict[int, Residual] = {}
         self._stamp = 0
+        self._expects_contact = False
         self._smoothed = self._due = self._range_due = 0.0
         self._adopt(replace(model, in_doubt=False) if model.in_doubt else model)
 
     def _adopt(self, model: Model) -> None:
         regressor, settings = model.regressor, model.settings
+        if model.knows_motion and not model.commissioned:
+            model = replace(model, commissioned=Holding.of(regressor, model.arm))
         self.model, self._has_learned = model, False
-        self._monitor = Monitor(regressor, settings, model.knowledge, model.arm, model.loads)
-        self._tutor = Tutor(regressor, settings, model.knowledge, self._executor)
+        self._monitor = Monitor(regressor, settings, (model.knowledge, model.arm), model.loads)
+        self._monitor.tracker.expect_contact(self._expects_contact)
+        self._queue = LearningQueue(regressor, settings, model.knowledge, self._executor)
         self._diagnosis = Diagnosis(self.robot, settings)
         self._coverage, self._excursions = Coverage(len(self.robot.joints)), Excursions()
 
@@ -87,12 +97,18 @@ class Estimator:
         blocks: list[Estimates] = []
         for row in self.guard.push(sample):
             blocks += self._take(row)
+        if (
+            sample.stamp != self._stamp
+        ):  # the guard waits for later samples, which this one must not be told of
+            self._held[sample.stamp] = self._monitor.residual
+            if len(self._held) > MOST_HELD:
+                del self._held[next(iter(self._held))]
         return Estimates.join(blocks) if blocks else None
 
     def flush(self) -> Estimates | None:
         """End the stream: return the estimates still held, and learn all that is waiting."""
         blocks = [block for row in self.guard.flush() for block in self._take(row)]
-        blocks += map(self._estimate, self._kinematics.finish())
+        blocks += self._estimate(self._kinematics.finish())
         self._step(final=True)
         self._collect()
         self._diagnosis.flush()
@@ -109,7 +125,7 @@ class Estimator:
 
     def interaction(self) -> Interaction:
         """Return what acts on the arm, as of the newest sample."""
-        return Interaction(self._stamp, self._monitor.feeling)
+        return Interaction(self._stamp, self._monitor.residual)
 
     def with_mistakes(self, hints: Sequence[str] | None = None) -> Model:
         """Return the model, marked with the hints (by default the last found) if it learned under them."""
@@ -132,9 +148,30 @@ class Estimator:
         earlier.check_robot(self.robot)
         self._adopt(replace(earlier.with_settings(self.settings), loads=self.model.loads))
 
+    def expect_contact(self, expected: bool = True) -> None:
+        """Begin or end work in contact, in which the arm and its loads stay as they are."""
+        self._expects_contact = bool(expected)
+        self._monitor.tracker.expect_contact(self._expects_contact)
+
+    def tare(self) -> None:
+        """Take it that nothing touches the arm now, so that any contact ends and the wrench is zero."""
+        self._monitor.tare()
+        self._publish()
+
+    def set_contact_limits(self, force: float | None = None, torque: ArrayLike | None = None) -> None:
+        """Change the settings `contact_force` and `contact_torque` from now on. None leaves one as it is."""
+        given = {
+            name: value
+            for name, value in zip(CONTACT_LIMITS, (force, torque), strict=True)
+            if value is not None
+        }
+        self.model = self.model.with_settings(Settings.from_mapping(vars(self.settings) | given))
+        self.settings = self.model.settings
+        self._monitor.set_limits(self.settings)
+
     def payload_changed(self, stamp: int | None = None) -> None:
         """Weigh the load again. It changes at `stamp` in ns, by default the newest, or within 3 s after."""
-        self._notify(Notice(self._stamp if stamp is None else int(stamp)))
+        self._notify(Announcement(self._stamp if stamp is None else int(stamp)))
 
     def set_payload(
         self,
@@ -151,7 +188,7 @@ class Estimator:
         """
         index, tool = self.model.regressor.tool_at(link)
         load = tool.declared(mass, center, inertia)
-        self._notify(Notice(self._stamp if stamp is None else int(stamp), index, load))
+        self._notify(Announcement(self._stamp if stamp is None else int(stamp), index, load))
 
     def health(self, executor: Executor | None = None) -> Health:
         """Return the figures for diagnostics. Given an `executor`, hints are renewed there, for later."""
@@ -159,7 +196,8 @@ class Estimator:
         if executor:
             executor.submit(diagnosis.hints)
         fault = driver_fault(monitor, self.settings, self.robot.joints)
-        payload = monitor.notices.contradictions(monitor.scales.loads)
+        payload = monitor.tracker.announcements.contradictions(self.model.loads) + possible_loads(monitor)
+        holding, unexplained = holding_moved(self.model)
         friction = self.model.knowledge.friction_ratio(self.model.regressor)
         worn = () if fault else wear(friction, self.settings, self.robot.joints)
         return Health(
@@ -173,56 +211,73 @@ class Estimator:
             dead=tuple(joint for joint, dead in zip(self.robot.joints, guard.dead, strict=True) if dead),
             hints=fault or (diagnosis.last_hints if executor else diagnosis.hints()),
             friction=friction.mean,
-            warnings=payload + worn + self._excursions.lines("the arm", self._smoothed),
+            warnings=payload + worn + unexplained + self._excursions.lines("the arm", self._smoothed),
+            holding_torque=holding,
             felt_force=monitor.felt_forces(),
         )
 
     def _take(self, row: Row) -> list[Estimates]:
         # A row is predicted by the model as it was before that row, however late the smoother gives it.
         before, monitor, self._stamp = self.model, self._monitor, row.stamp
-        felt = monitor.feeling
+        known = monitor.residual
         monitor.push(row, self._kinematics.trusts_velocity, self.learning)
-        self._unsmoothed.append((before, Interaction(row.stamp, monitor.feeling)))
+        self._unsmoothed.append((before, Interaction(row.stamp, self._held.pop(row.stamp, monitor.residual))))
         if row.time >= self._due:
             self._due = row.time + STEP
             self._step()
-        if monitor.feeling is not felt:
+        if monitor.residual is not known:
             self._publish()
         frames = self._kinematics.take(row)
-        return [self._estimate(frame) for frame in frames] if frames else []
+        return self._estimate(frames) if frames else []
 
-    def _estimate(self, frame: Frame) -> Estimates:
-        models, interactions = zip(*(self._unsmoothed.popleft() for _ in frame.time), strict=True)
-        self._evaluator.snapshot = models[0].snapshot
+    def _estimate(self, frames: list[Frame]) -> list[Estimates]:
+        blocks = []
+        for frame in frames:
+            models, interactions = zip(*(self._unsmoothed.popleft() for _ in frame.time), strict=True)
+            is_free = not any(each.residual.in_doubt for each in interactions)
+            blocks += self._predict(frame, models[0], interactions, is_free)
+            self._smoothed = frame.time[-1]
+            if is_free or not models[0].knows_motion:  # a young model's contact may be a mistaken setting
+                self._diagnosis.watch(frame)
+            self._queue.put(frame)
+        return blocks
+
+    def _predict(
+        self, frame: Frame, model: Model, interactions: Sequence[Interaction], is_free: bool
+    ) -> list[Estimates]:
+        self._evaluator.snapshot, now = model.snapshot, frame.time[-1]
         estimates = Estimates.of(frame, self._evaluator.effort(frame), interactions)
-        seconds, self._smoothed = min(frame.time[-1] - self._smoothed, STEP), frame.time[-1]
-        if not (models[0].in_doubt or estimates.contact.any()):
-            self._coverage.add(frame.effort - estimates.torque.mean, estimates.torque.std, seconds)
-        if frame.settled[-1] and self._smoothed >= self._range_due:
-            self._range_due = self._smoothed + RANGE_STEP
-            state = frame.position[-1:], frame.velocity[-1:]
-            self._excursions.watch(self.robot, self.model.experience, self._smoothed, *state)
-        self._diagnosis.watch(frame)
-        self._tutor.hold(frame)
-        return estimates
+        if is_free and not model.in_doubt:
+            error = frame.effort - estimates.torque.mean
+            self._coverage.add(error, estimates.torque.std, min(now - self._smoothed, STEP))
+        if frame.settled[-1] and now >= self._range_due:
+            self._range_due = now + RANGE_STEP
+            self._excursions.watch(
+                self.robot, self.model.experience, now, frame.position[-1:], frame.velocity[-1:]
+            )
+        return [estimates]
 
     def _step(self, final: bool = False) -> None:
         self._collect()
-        self._tutor.teach(self._monitor.ledger.close(np.inf if final else self._smoothed), final)
+        self._queue.submit(self._monitor.labels(np.inf if final else self._smoothed), final)
 
     def _collect(self) -> None:
-        if learned := self._tutor.collect():
-            self._has_learned = True
-            self._monitor.adopt(*learned)
-            provenance = self.model.provenance.taught(self.source)
-            self.model = replace(self.model, knowledge=learned[0], arm=learned[1], provenance=provenance)
+        if learned := self._queue.result():
+            (knowledge, arm), model, self._has_learned = learned, self.model, True
+            self._monitor.adopt(knowledge, arm)
+            if not model.commissioned and knowledge.moving_seconds >= COMMISSIONING:
+                model = replace(model, commissioned=Holding.of(model.regressor, arm))
+            provenance = model.provenance.taught(self.source)
+            self.model = replace(model, knowledge=knowledge, arm=arm, provenance=provenance)
 
-    def _notify(self, notice: Notice) -> None:
-        self._monitor.notify(notice)
+    def _notify(self, announcement: Announcement) -> None:
+        self._monitor.announce(announcement)
         self._publish()
 
     def _publish(self) -> None:
-        feeling, model = self._monitor.feeling, self.model
-        doubts = feeling.in_doubt, feeling.unchecked
-        if feeling.loads is not model.loads or doubts != (model.in_doubt, model.unchecked):
-            self.model = replace(model, loads=feeling.loads, in_doubt=doubts[0], unchecked=doubts[1])
+        residual, loads, model = self._monitor.residual, self._monitor.tracker.loads.carried, self.model
+        if loads is not model.loads or (residual.in_doubt, residual.unchecked) != (
+            model.in_doubt,
+            model.unchecked,
+        ):
+            self.model = replace(model, loads=loads, in_doubt=residual.in_doubt, unchecked=residual.unchecked)

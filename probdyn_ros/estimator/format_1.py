@@ -9,7 +9,7 @@ from probdyn_ros.dynamics.tool import NO_LOAD, Load
 from probdyn_ros.inference.gaussian import Gaussian
 from probdyn_ros.learning.bands import Bands
 from probdyn_ros.learning.calibration import Calibration
-from probdyn_ros.learning.evidence import Evidence, Legacy
+from probdyn_ros.learning.evidence import Evidence, InheritedPrior
 from probdyn_ros.learning.knowledge import Knowledge
 from probdyn_ros.model.spread import NOISE
 
@@ -33,14 +33,14 @@ def migrate(
     load = Load(mean[block].copy(), covariance[block, block].copy())
     mean[block] = covariance[block] = covariance[:, block] = information[block] = information[:, block] = 0
     belief = Gaussian(mean, covariance)
-    seconds, asked = new.calibration
+    seconds, scaled = new.calibration
     seconds[NOISE] = 10.0
-    asked[NOISE] = seconds[NOISE] * arrays["interval_scale"] ** 2
+    scaled[NOISE] = seconds[NOISE] * arrays["interval_scale"] ** 2
     knowledge = replace(
         new,
-        evidence=Evidence.empty(structure, Legacy(belief, information, variance)),
+        evidence=Evidence.empty(structure, InheritedPrior(belief, information, variance)),
         posterior=belief,
-        calibration=Calibration(seconds, asked),
+        calibration=Calibration(seconds, scaled),
         seconds=float(header["seconds"]),
         moving_seconds=float(header["moving_seconds"]),
     )

@@ -15,6 +15,7 @@ from probdyn_ros.dynamics.robot import Robot
 from probdyn_ros.dynamics.terms import DRIVE_TERMS, Term
 from probdyn_ros.dynamics.tool import NO_LOAD, Load, Payload
 from probdyn_ros.estimator import model_file
+from probdyn_ros.estimator.holding import Holding
 from probdyn_ros.estimator.provenance import Provenance
 from probdyn_ros.inference.gaussian import Gaussian, Prediction
 from probdyn_ros.learning.knowledge import Knowledge
@@ -33,7 +34,8 @@ class Model:
 
     `arm` is the snapshot of `knowledge`, and `loads` has one for each of the regressor's tools. A running
     estimator's model is `in_doubt` while the loads may have changed, and at the start of a run some kg
-    are `unchecked`. Neither is saved. `mistakes` are the hints that stood when it last learned.
+    are `unchecked`. Neither is saved. `mistakes` are the hints that stood when it last learned. A model is
+    `commissioned` when its first run has ended, or has gone on for long.
     """
 
     regressor: Regressor
@@ -45,6 +47,7 @@ class Model:
     unchecked: float = 0.0
     mistakes: tuple[str, ...] = ()
     provenance: Provenance = field(default_factory=Provenance.new)
+    commissioned: Holding | None = None
 
     @classmethod
     def of(
@@ -68,12 +71,20 @@ class Model:
         """Open a model file. `terms` must include any of your own that it was learned with."""
         saved = model_file.read(path, terms)
         model = cls.of(saved.regressor, saved.settings, saved.knowledge, saved.loads)
-        return replace(model, mistakes=saved.mistakes, provenance=saved.provenance)
+        return replace(
+            model, mistakes=saved.mistakes, provenance=saved.provenance, commissioned=saved.commissioned
+        )
 
     def save(self, path: PathLike) -> None:
         """Write the model file, atomically."""
         contents = model_file.Contents(
-            self.regressor, self.settings, self.knowledge, self.loads, self.mistakes, self.provenance
+            self.regressor,
+            self.settings,
+            self.knowledge,
+            self.loads,
+            self.mistakes,
+            self.provenance,
+            self.commissioned,
         )
         model_file.write(path, contents, replace(self, in_doubt=False).belief)
 
@@ -236,6 +247,6 @@ def _for_robot(settings: Settings, robot: Robot) -> Settings:
         )
     if settings.gravity not in (Settings().gravity, tuple(robot.gravity)):
         raise ProbdynError("the setting 'gravity' differs from the robot's: give it to the Robot too")
-    for name in ("effort_scale", "position_scale"):
+    for name in ("effort_scale", "position_scale", "contact_torque"):
         settings.per_joint(name, robot.joints)
     return replace(settings, gravity=tuple(robot.gravity))

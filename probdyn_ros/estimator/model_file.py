@@ -20,19 +20,20 @@ from probdyn_ros.dynamics.robot import Robot
 from probdyn_ros.dynamics.terms import Term
 from probdyn_ros.dynamics.tool import NO_LOAD, Load
 from probdyn_ros.estimator import format_1
+from probdyn_ros.estimator.holding import Holding
 from probdyn_ros.estimator.provenance import Provenance
 from probdyn_ros.inference.gaussian import Gaussian, covariance_root
 from probdyn_ros.learning.bands import Bands
 from probdyn_ros.learning.calibration import Calibration
 from probdyn_ros.learning.drift import Drift
-from probdyn_ros.learning.evidence import Evidence, Legacy
+from probdyn_ros.learning.evidence import Evidence, InheritedPrior
 from probdyn_ros.learning.knowledge import Knowledge
 from probdyn_ros.learning.prior import Prior
 from probdyn_ros.model.experience import Experience
 from probdyn_ros.model.lag import Lag
 from probdyn_ros.settings.estimator import Settings
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, EOFError, OSError),
     *(KeyError, IndexError, TypeError, ValueError, RuntimeError, MemoryError, OverflowError),
@@ -60,11 +61,12 @@ class Contents(NamedTuple):
     loads: tuple[Load, ...]
     mistakes: tuple[str, ...]
     provenance: Provenance
+    commissioned: Holding | None
 
 
 def write(path: PathLike, contents: Contents, belief: Gaussian) -> None:
     """Save a model. Its `belief` follows from the rest, and is there for other programs."""
-    regressor, settings, knowledge, loads, mistakes, provenance = contents
+    regressor, settings, knowledge, loads, mistakes, provenance, commissioned = contents
     header = {
         "urdf": regressor.robot.urdf,
         "joints": regressor.robot.joints,
@@ -85,6 +87,8 @@ def write(path: PathLike, contents: Contents, belief: Gaussian) -> None:
         "mean": belief.mean,
         "covariance": belief.covariance,
     }
+    if commissioned:
+        arrays["commissioned"] = np.array(commissioned)
     content = io.BytesIO()  # NumPy 1 leaves its archive open if a write fails
     np.savez(content, format_version=FORMAT_VERSION, header=np.bytes_(json.dumps(header).encode()), **arrays)
     with atomic_write(path, binary=True) as file:
@@ -121,10 +125,10 @@ def read(path: PathLike, terms: Sequence[Term]) -> Contents:
         _check_values(arrays)
         learned = (format_1.migrate if version == 1 else _learned)(regressor, header, arrays)
         mistakes = tuple(map(str, header.get("mistakes", ())))
-        provenance = Provenance.from_plain(header)
+        provenance, commissioned = Provenance.from_plain(header), _commissioned(regressor, arrays)
     except DAMAGE as error:
         raise ProbdynError(damaged) from error
-    return Contents(regressor, settings, *learned, mistakes, provenance)
+    return Contents(regressor, settings, *learned, mistakes, provenance, commissioned)
 
 
 def _arm(header: dict[str, Any], terms: Sequence[Term], version: int) -> tuple[Regressor, Settings]:
@@ -172,9 +176,12 @@ def _arrays(knowledge: Knowledge, loads: Sequence[Load]) -> dict[str, Array]:
         "counts": evidence.bands.counts,
         "open_sums": evidence.bands.open_sums,
     }
-    if legacy := evidence.legacy:
-        arrays["legacy_mean"], arrays["legacy_covariance"] = legacy.belief.mean, legacy.belief.covariance
-        arrays["legacy_information"], arrays["legacy_variance"] = legacy.information, legacy.variance
+    if inherited := evidence.inherited:
+        arrays["legacy_mean"], arrays["legacy_covariance"] = (
+            inherited.belief.mean,
+            inherited.belief.covariance,
+        )
+        arrays["legacy_information"], arrays["legacy_variance"] = inherited.information, inherited.variance
     return arrays
 
 
@@ -184,16 +191,16 @@ def _learned(
     def pick(*names: str) -> list[Any]:
         return [arrays[name] for name in names]
 
-    legacy = None
+    inherited = None
     if "legacy_mean" in arrays:
         belief = Gaussian(*pick("legacy_mean", "legacy_covariance"))
-        legacy = Legacy(belief, arrays["legacy_information"], arrays["legacy_variance"])
+        inherited = InheritedPrior(belief, arrays["legacy_information"], arrays["legacy_variance"])
     _check_shapes(regressor, arrays)
     bands = Bands(arrays["grams"], arrays["counts"], arrays["open_sums"], int(header["block_position"]))
     structure = Prior(regressor).structure(arrays["urdf_error"])
     ranges = arrays["position_range"], arrays["velocity_range"]
     knowledge = Knowledge(
-        Evidence(structure, bands, arrays["prior_scales"], arrays["noise_variance"], legacy),
+        Evidence(structure, bands, arrays["prior_scales"], arrays["noise_variance"], inherited),
         Gaussian(*pick("arm_mean", "arm_covariance")),
         arrays["urdf_error"],
         Drift(*pick("drift_mean", "drift_covariance")),
@@ -206,6 +213,14 @@ def _learned(
     if not (knowledge.experience.radius > 0 and min(*knowledge.lag, knowledge.seconds) >= 0):
         raise ValueError("a length of time or the radius is out of range")
     return knowledge, tuple(map(Load, arrays["load_mean"], arrays["load_covariance"]))
+
+
+def _commissioned(regressor: Regressor, arrays: dict[str, Array]) -> Holding | None:
+    if (table := arrays.get("commissioned")) is None:
+        return None
+    if table.ndim != 3 or not table.size or table.shape[::2] != (3, len(regressor.robot.joints)):
+        raise ValueError("an array has the wrong shape")
+    return Holding(*table)
 
 
 def _check_values(arrays: dict[str, Array]) -> None:

@@ -23,7 +23,8 @@ def covariance_root(covariance: Array) -> Array:
 
 def variances(rows: Array, covariance: Array) -> Array:
     """Return the diagonal (...,) of Y Σ Yᵀ for rows (..., p), without the rest of it."""
-    return np.sum(rows @ covariance * rows, axis=-1)
+    flat = rows.reshape(-1, rows.shape[-1])  # one large product is far quicker than many small ones
+    return np.einsum("ij,ij->i", flat @ covariance, flat).reshape(rows.shape[:-1])
 
 
 def as_covariance(value: ArrayLike, size: int, name: str) -> Array:

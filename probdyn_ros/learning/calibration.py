@@ -13,11 +13,11 @@ class Calibration(NamedTuple):
     """Online expectation-maximisation, for a variance that is a sum of parts with a factor on each.
 
     Each error is shared out among the parts, by how much of the variance they claim. Per part and joint,
-    `seconds` is how much it has been given, and `asked` sums the factors that would have been right.
+    `seconds` is how much it has been given, and `scaled` sums the factors that would have been right.
     """
 
     seconds: Array
-    asked: Array
+    scaled: Array
 
     @classmethod
     def none(cls, joints: int) -> "Calibration":
@@ -31,8 +31,8 @@ class Calibration(NamedTuple):
         None is under one: errors that happen to be small do not undo what the evidence leaves open.
         """
         weight, guess = TUNING.factor_seconds, np.array(TUNING.factors)
-        pooled = (self.asked.sum(axis=1) + weight * guess) / (self.seconds.sum(axis=1) + weight)
-        return np.maximum((self.asked + weight * pooled[:, None]) / (self.seconds + weight), 1)
+        pooled = (self.scaled.sum(axis=1) + weight * guess) / (self.seconds.sum(axis=1) + weight)
+        return np.maximum((self.scaled + weight * pooled[:, None]) / (self.seconds + weight), 1)
 
     def updated(
         self, parts: Array, rest: Array, squares: Array, seconds: Array, novelty: Array
@@ -51,5 +51,5 @@ class Calibration(NamedTuple):
         surprise = np.minimum(squares / variance, TUNING.outlier**2)
         kept = np.ones_like(factors)
         kept[NOISE] = np.exp(-seconds.sum(axis=0) / TUNING.noise_memory)
-        asked = factors * np.sum(shares * surprise[:, None], axis=0)
-        return Calibration(kept * self.seconds + shares.sum(axis=0), kept * self.asked + asked)
+        scaled = factors * np.sum(shares * surprise[:, None], axis=0)
+        return Calibration(kept * self.seconds + shares.sum(axis=0), kept * self.scaled + scaled)

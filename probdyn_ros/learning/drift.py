@@ -48,11 +48,21 @@ class Drift(NamedTuple):
         """Return the state of an arm that has only just been met."""
         return cls(np.zeros(3 * joints), np.zeros((3 * joints, 3 * joints)))
 
-    def loosened(self, std: float) -> "Drift":
-        """Return the belief after a random step. The doubt is bounded, so a month costs as much as a day."""
+    def predicted(self, std: float) -> "Drift":
+        """Return the belief after a random walk. That adds no doubt beyond a bound, however long it lasts."""
         values, axes = np.linalg.eigh(self.covariance)
-        values = np.minimum(values + std**2, max(TUNING.most_drift, min(std, 1.0)) ** 2)
+        values = np.maximum(values, np.minimum(values + std**2, TUNING.most_drift**2))
         return Drift(self.mean, axes * values @ axes.T)
+
+    def stepped(self, std: Array | float) -> "Drift":
+        """Return the belief after a sudden step of `std` (3 n,), unless it is that unsure already."""
+        added = np.maximum(np.square(std) - self.covariance.diagonal(), 0)
+        return Drift(self.mean, self.covariance + np.diag(added))
+
+    def rescaled(self, factor: Array) -> "Drift":
+        """Return the same belief once the zeros' directions have shrunk by `factor` (n,)."""
+        scale = np.append(np.ones(2 * len(factor)), factor)
+        return Drift(self.mean * scale, self.covariance * np.outer(scale, scale))
 
     def updated(self, columns: Array, residual: Array) -> "Drift":
         """Take in observations (K,) of `columns` (K, 3 n) times the change, with noise of unit variance."""

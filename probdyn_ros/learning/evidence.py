@@ -43,7 +43,7 @@ class Structure:
 
 
 @dataclass(frozen=True)
-class Legacy:
+class InheritedPrior:
     """An earlier belief, which stands in for the prior. It was learned from data that is no longer held."""
 
     belief: Gaussian
@@ -64,14 +64,14 @@ class Evidence:
     bands: Bands
     scales: Array  # one per family
     variance: Array  # (B + 1, n) the residual's spectrum by band, per row, then the unfiltered variance
-    legacy: Legacy | None = None
+    inherited: InheritedPrior | None = None
 
     @classmethod
-    def empty(cls, structure: Structure, legacy: Legacy | None = None) -> "Evidence":
+    def empty(cls, structure: Structure, inherited: InheritedPrior | None = None) -> "Evidence":
         """Return the state before any data."""
-        variance = legacy.variance if legacy else np.tile(structure.noise_std**2, (len(BLOCKS) + 1, 1))
+        variance = inherited.variance if inherited else np.tile(structure.noise_std**2, (len(BLOCKS) + 1, 1))
         bands = Bands.empty(*structure.support.shape)
-        return cls(structure, bands, np.ones_like(structure.most), variance, legacy)
+        return cls(structure, bands, np.ones_like(structure.most), variance, inherited)
 
     @property
     def prior_std(self) -> Array:
@@ -100,10 +100,10 @@ class Evidence:
 
     def information(self) -> Array:
         """Return the data's part of the posterior precision, shape (p, p)."""
-        return self.sums()[:-1, :-1] + (self.legacy.information if self.legacy else 0)
+        return self.sums()[:-1, :-1] + (self.inherited.information if self.inherited else 0)
 
     def sums(self) -> Array:
-        """Return ∑ w [Y, τ]ᵀ [Y, τ] (p + 1, p + 1), without a legacy's data."""
+        """Return ∑ w [Y, τ]ᵀ [Y, τ] (p + 1, p + 1), without the data of an inherited prior."""
         return self._sums(self.bands.closed())
 
     def add(self, rows: Array, weights: Array, raw: Array, raw_weights: Array, scatter: Array) -> "Evidence":
@@ -119,14 +119,16 @@ class Evidence:
         evidence, bands = self, self.bands.closed()
         belief = evidence._posterior(bands)
         for _ in range(rounds):
-            scales = self.scales if self.legacy else evidence._scales(belief)
+            scales = self.scales if self.inherited else evidence._scales(belief)
             evidence = replace(evidence, variance=evidence._noise(bands, belief), scales=scales)
             belief = evidence._posterior(bands)
         return evidence, belief
 
     def _posterior(self, bands: Bands) -> Gaussian:
-        legacy, sums = self.legacy, self._sums(bands)
-        mean, root = (legacy.belief.mean, legacy.root) if legacy else (self.structure.mean, self.prior_std)
+        inherited, sums = self.inherited, self._sums(bands)
+        mean, root = (
+            (inherited.belief.mean, inherited.root) if inherited else (self.structure.mean, self.prior_std)
+        )
         return condition(mean, root, sums[:-1, :-1], sums[:-1, -1])
 
     def _sums(self, bands: Bands) -> Array:
@@ -152,7 +154,7 @@ class Evidence:
         counts = np.vstack([np.maximum(split(bands.counts[:-1]) - fitted, 0), bands.counts[-1]])
         squares = np.maximum(np.vstack([split(squares[:-1]), squares[-1]]), 0)
 
-        rows, guess = (TUNING.inherited_rows, self.legacy.variance) if self.legacy else (0.02, None)
+        rows, guess = (TUNING.inherited_rows, self.inherited.variance) if self.inherited else (0.02, None)
         leaning = rows * np.append(SHARES, 1)[:, None]
         squares += leaning * (structure.noise_std**2 if guess is None else guess)
         counts += leaning

@@ -10,12 +10,13 @@ from probdyn_ros.inference.gaussian import Gaussian
 from probdyn_ros.learning import drift, friction, repetition
 from probdyn_ros.learning.calibration import Calibration
 from probdyn_ros.learning.drift import Drift
-from probdyn_ros.learning.evidence import Evidence, Legacy
+from probdyn_ros.learning.evidence import Evidence, InheritedPrior
 from probdyn_ros.learning.prior import Prior
 from probdyn_ros.learning.tuning import TUNING
 from probdyn_ros.model.experience import Experience
 from probdyn_ros.model.lag import NO_LAG, Lag
 from probdyn_ros.model.snapshot import Snapshot
+from probdyn_ros.settings.estimator import Settings
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +56,22 @@ class Knowledge:
         """Whether enough motion has been learned to tell a contact from the model's own error."""
         return self.moving_seconds >= TUNING.warm_up
 
+    @property
+    def is_young(self) -> bool:
+        """Whether its error on new motion may still pass for a light contact."""
+        return self.moving_seconds < TUNING.first_lesson
+
+    def continues(self, earlier: "Knowledge") -> bool:
+        """Whether it still holds all of an earlier state's evidence."""
+        return (
+            self.evidence.inherited is earlier.evidence.inherited
+            and self.seconds >= earlier.seconds - TUNING.segment
+        )
+
+    def step_between_runs(self, settings: Settings) -> float:
+        """Return the std by which the drift may have stepped at the start of a run."""
+        return TUNING.new_run if self.knows_motion and settings.friction_drift else 0.0
+
     def drift_directions(self, regressor: Regressor) -> Array:
         """Return the changes of θ (p, 3 n) that the drift is measured in."""
         return drift.directions(regressor, self.posterior.mean, self.evidence.misfit)
@@ -86,23 +103,23 @@ class Knowledge:
             lag=self.lag,
         )
 
-    def doubted(self, directions: Array) -> "Knowledge":
+    def inflated(self, directions: Array) -> "Knowledge":
         """Return what still holds once θ has moved by `directions` (p, k) times a standard normal vector."""
         information = self.evidence.information()
         belief = Gaussian(self.posterior.mean, self.posterior.covariance + directions @ directions.T)
         coupling = information @ directions
         inner = np.eye(directions.shape[1]) + directions.T @ coupling
-        legacy = Legacy(
+        inherited = InheritedPrior(
             belief, information - coupling @ np.linalg.solve(inner, coupling.T), self.evidence.variance
         )
         return replace(
             self,
-            evidence=replace(Evidence.empty(self.evidence.structure, legacy), scales=self.evidence.scales),
+            evidence=replace(Evidence.empty(self.evidence.structure, inherited), scales=self.evidence.scales),
             posterior=belief,
             experience=repetition.afresh(self.experience),
         )
 
-    def inherited(self, regressor: Regressor, directions: Array) -> "Knowledge":
-        """Return it as the start of a first lesson: `doubted`, and with the drift so far as its baseline."""
+    def as_prior(self, regressor: Regressor, directions: Array) -> "Knowledge":
+        """Return it as the start of a first lesson: `inflated`, and with the drift so far as its baseline."""
         fresh = replace(self, posterior=self.belief(regressor), drift=Drift.none(len(regressor.robot.joints)))
-        return replace(fresh.doubted(directions), seconds=0.0, moving_seconds=0.0)
+        return replace(fresh.inflated(directions), seconds=0.0, moving_seconds=0.0)

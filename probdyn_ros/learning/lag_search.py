@@ -8,7 +8,7 @@ import numpy as np
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.dynamics.regressor import Memory, Regressor
 from probdyn_ros.learning.evidence import Evidence
-from probdyn_ros.learning.rows import Stretch
+from probdyn_ros.learning.segments import Segment
 from probdyn_ros.learning.tuning import TUNING
 from probdyn_ros.model.lag import Lag, Sensor
 
@@ -18,9 +18,9 @@ BLOCK = 5  # states per row
 
 
 def better_lag(
-    regressor: Regressor, evidence: Evidence, mean: Array, lag: Lag, stretches: Sequence[Stretch]
+    regressor: Regressor, evidence: Evidence, mean: Array, lag: Lag, segments: Sequence[Segment]
 ) -> Lag | None:
-    """Return a lag under which θ = `mean` explains the stretches clearly better, if there is one.
+    """Return a lag under which θ = `mean` explains the segments clearly better, if there is one.
 
     A wrong lag has bent θ: a late gravity torque looks like negative friction. So each lag is judged by
     what is left once θ has been fitted again.
@@ -30,18 +30,18 @@ def better_lag(
         values[regressor.slices.get("delay", slice(0))] = 0  # or it would stand in for the lag
     memory: Memory = {}
     sensor, torques, blocks = Sensor(), [], []
-    weight = np.concatenate([_block_means(~np.isnan(each.effort)) == 1 for each in stretches])
+    weight = np.concatenate([_block_means(~np.isnan(each.effort)) == 1 for each in segments])
     weight = weight / np.sqrt(evidence.row_variance)
-    for stretch in stretches:
-        rows = stretch.rows(regressor, memory)
-        torques.append(rows @ mean + stretch.load_torque(regressor, rows))
-        blocks.append(_block_means(sensor.respond(lag, stretch.time, rows)))
+    for segment in segments:
+        rows = segment.rows(regressor, memory)
+        torques.append(rows @ mean + segment.load_torque(regressor, rows))
+        blocks.append(_block_means(sensor.respond(lag, segment.time, rows)))
     columns = (np.concatenate(blocks) * weight[..., None] * std).reshape(-1, len(std))
     refit = np.linalg.inv(np.linalg.cholesky(columns.T @ columns + np.eye(len(std))))
     time, effort = (
-        np.concatenate(each) for each in zip(*((s.time, s.effort) for s in stretches), strict=True)
+        np.concatenate(each) for each in zip(*((s.time, s.effort) for s in segments), strict=True)
     )
-    torque, ends = np.concatenate(torques), np.cumsum([0, *(len(each.time) for each in stretches)])
+    torque, ends = np.concatenate(torques), np.cumsum([0, *(len(each.time) for each in segments)])
     starts = np.concatenate([np.arange(begin, end, BLOCK) for begin, end in pairwise(ends)])
     sizes = np.diff(starts, append=len(time))[:, None]
 

@@ -1,4 +1,4 @@
-"""Clean frames go in, and knowledge comes out. `fit` and the online estimator both learn through this."""
+"""Labelled frames go in, and knowledge comes out. `fit` and the online estimator both learn through this."""
 
 from dataclasses import replace
 
@@ -6,12 +6,14 @@ import numpy as np
 
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.dynamics.regressor import Regressor
+from probdyn_ros.learning.force_search import ForceSearch
 from probdyn_ros.learning.knowledge import Knowledge
 from probdyn_ros.learning.lag_search import better_lag
-from probdyn_ros.learning.lesson import Lesson
 from probdyn_ros.learning.prior import Prior
-from probdyn_ros.learning.rows import Cutter, Stretch
+from probdyn_ros.learning.segments import Segment, Segmenter
 from probdyn_ros.learning.tuning import TUNING
+from probdyn_ros.learning.update import SequentialUpdate
+from probdyn_ros.model.lag import Lag
 from probdyn_ros.settings.estimator import Settings
 from probdyn_ros.signals.smoother import Frame
 
@@ -22,82 +24,92 @@ LAG_ROUNDS = 3
 class Learner:
     """Learns one run. Only one thread at a time may use it.
 
-    Sums of squares cannot be filtered afterwards. So it keeps the run's opening, seeks the sensor's lag
-    there, and learns the opening again if the lag was wrong.
+    Sums of squares cannot be mended afterwards. So it keeps the run's opening, and learns that again if the
+    sensor's lag was wrong, or if a steady force acted that the young model could not tell from the arm.
+    `retracted` has the times from and to which it has found such a force.
     """
 
     def __init__(self, regressor: Regressor, settings: Settings, knowledge: Knowledge) -> None:
         self._regressor, self._settings = regressor.copy(), settings
-        self._prior, self._cutter = Prior(self._regressor), Cutter(settings)
-        self._begin(knowledge, TUNING.new_run if knowledge.knows_motion and settings.friction_drift else 0.0)
+        self._prior, self._segmenter = Prior(self._regressor), Segmenter(settings)
+        self.retracted: list[tuple[float, float]] = []
+        self._begin(knowledge, knowledge.step_between_runs(settings))
 
-    def _begin(self, knowledge: Knowledge, jump: float = 0.0) -> None:
+    def _begin(self, knowledge: Knowledge, drift_step: Array | float) -> None:
         self._before = self._flushed = knowledge
-        self._jump = jump
-        self._lesson = self._lesson_from(knowledge)
-        self._opening: list[Stretch] = []
+        self._drift_step = drift_step
+        self._update = SequentialUpdate(self._regressor, self._settings, self._prior, knowledge, drift_step)
+        self._opening: list[Segment] = []
         self._searches = list(TUNING.lag_seconds)
         self._searched = 0.0
+        is_first = not (knowledge.knows_motion or knowledge.evidence.inherited)
+        self._forces = ForceSearch(self._regressor) if is_first else None
 
     @property
     def knowledge(self) -> Knowledge:
         """What has been learned so far."""
-        return self._lesson.knowledge
+        return self._update.knowledge
 
-    def push(self, frame: Frame, load: Array | None = None) -> None:
-        """Take a frame, with NaN for efforts that are not to be learned, and its loads (N, 10 tools)."""
-        load = np.zeros((len(frame.time), len(self._regressor.load_columns))) if load is None else load
-        for stretch in self._cutter.push(frame, load):
-            self._learn(stretch)
+    def push(self, frame: Frame, load: Array, free: Array) -> None:
+        """Take a frame, its loads (N, 10 tools), and which of its rows (N,) are `free` of contact."""
+        for segment in self._segmenter.push(frame, load, free):
+            self._learn(segment)
 
     def flush(self) -> None:
         """Learn what is held, and solve to the end."""
-        for stretch in self._cutter.flush():
-            self._learn(stretch)
+        for segment in self._segmenter.flush():
+            self._learn(segment)
         if self.knowledge is not self._flushed:
+            self._seek_force()
             if self._searches and self._moved > max(1.5 * self._searched, TUNING.lag_seconds[0]):
                 self._seek_lag()
-            self._lesson.solve(FINAL_ROUNDS)
+            self._update.solve(FINAL_ROUNDS)
         self._flushed = self.knowledge
 
-    def doubt_friction(self, share: float) -> None:
-        """Take friction and the zeros to have jumped, by about this share."""
+    def allow_change(self, drift_std: Array, std: Array | None) -> None:
+        """Take the drift to have stepped by these stds (3 n,), and perhaps θ too, by those (p,)."""
         self.flush()
-        self._begin(self.knowledge, share)
-
-    def doubt_arm(self, directions: Array) -> None:
-        """Take θ to have moved, by `directions` (p, k) times a standard normal vector."""
-        self.flush()
-        self._begin(self.knowledge.doubted(directions))
+        self._begin(self.knowledge if std is None else self.knowledge.inflated(np.diag(std)), drift_std)
 
     @property
     def _moved(self) -> float:
         return self.knowledge.moving_seconds - self._before.moving_seconds
 
-    def _lesson_from(self, knowledge: Knowledge) -> Lesson:
-        return Lesson(self._regressor, self._settings, self._prior, knowledge, self._jump)
-
-    def _learn(self, stretch: Stretch) -> None:
+    def _learn(self, segment: Segment) -> None:
         known = self.knowledge
-        self._lesson.learn(stretch)
-        if self._searches and self.knowledge is not known and self._moved:
-            self._opening.append(stretch)
-            if self._moved >= self._searches[0]:
-                del self._searches[0]
-                self._seek_lag()
-            if len(self._opening) * TUNING.stretch > 2 * TUNING.lag_seconds[-1]:
-                self._searches = []
+        self._update.learn(segment)
         if not self._searches:
-            self._opening = []
+            self._opening, self._forces = [], None
+            return
+        if self.knowledge is not known and self._moved:
+            self._opening.append(segment)
+        if self._forces and self._forces.add(segment):
+            self._seek_force()
+        if self._moved >= self._searches[0]:
+            del self._searches[0]
+            self._seek_lag()
+        if len(self._opening) * TUNING.segment > 2 * TUNING.lag_seconds[-1]:
+            self._searches = []
+
+    def _seek_force(self) -> None:
+        if self._forces and (span := self._forces.find(self.knowledge.evidence)):
+            kept = [each for each in self._opening if each.time[-1] < span[0] or each.time[0] > span[1]]
+            if len(kept) < len(self._opening):
+                self.retracted.append(span)
+                self._opening, self._searches, self._searched = kept, list(TUNING.lag_seconds), 0.0
+                self._learn_again(self._before.lag)
 
     def _seek_lag(self) -> None:
         self._searched = self._moved
         for _ in range(LAG_ROUNDS):
             known = self.knowledge
             mean = known.belief(self._regressor).mean
-            lag = better_lag(self._regressor, known.evidence, mean, known.lag, self._opening)
-            if lag is None:
+            if (lag := better_lag(self._regressor, known.evidence, mean, known.lag, self._opening)) is None:
                 return
-            self._lesson = self._lesson_from(replace(self._before, lag=lag))
-            for stretch in self._opening:
-                self._lesson.learn(stretch)
+            self._learn_again(lag)
+
+    def _learn_again(self, lag: Lag) -> None:
+        start = replace(self._before, lag=lag)
+        self._update = SequentialUpdate(self._regressor, self._settings, self._prior, start, self._drift_step)
+        for segment in self._opening:
+            self._update.learn(segment)

@@ -41,6 +41,13 @@ class Prior:
         pooled = (share @ ratio + 0.1 * np.log(TUNING.unseen)) / (share.sum() + 0.1)
         return self._guess * np.exp(share * ratio + (1 - share) * pooled)
 
+    def unseen_friction(self, urdf_error: Array) -> Array:
+        """Return the std (n,) of friction that a joint may still show, if it has hardly moved.
+
+        The prior lets such a joint take after the others. That serves the mean, but is no proof.
+        """
+        return TUNING.unseen_friction * self._guess * np.exp(-urdf_error[0] / TUNING.guess_seconds)
+
     def structure(self, urdf_error: Array) -> Structure:
         """Return the prior that goes with that error."""
         regressor, scale = self._regressor, self.torque_scale(urdf_error)

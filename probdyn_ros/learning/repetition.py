@@ -17,7 +17,7 @@ GROWTH = 1.15  # of the radius, each time that the landmarks run out
 
 
 def visit(old: Experience, robot: Robot, position: Array, velocity: Array) -> tuple[Experience, Array]:
-    """Return the experience with one stretch of states (N, n) added, and the weight (N,) of each."""
+    """Return the experience with one segment of states (N, n) added, and the weight (N,) of each."""
     points = places(robot, position, velocity)
     nearest, distance = old.nearest(points)
     known = distance <= old.radius

@@ -8,15 +8,17 @@ class Tuning:
     """Distances are in joint units (`Robot.unit`), and speeds in those per second."""
 
     # Rows
-    stretch: float = 0.5  # s that are judged, and then learned, at a time
+    segment: float = 0.5  # s that are tested, and then learned, at a time
     least_travel: float = 0.005  # distance that some joint covers in a quarter of a second, if the arm moves
     stuck_weight: float = 0.1  # share; a stuck joint's effort says little, as friction holds the rest
     warm_up: float = 5.0  # s of motion, before which the model's own error cannot be told from a contact
+    first_lesson: float = 30.0  # s of motion, before which that error may still pass for a light one
 
     # The prior
     scale_over_error: float = 10.0  # a joint's torque scale over the URDF's RMS error in motion
     guess_seconds: float = 1.0  # s of a joint's motion that count as much as the guess at that scale
     unseen: float = 4.0  # times that guess, before any motion; gears can take more than the links do
+    unseen_friction: float = 0.15  # of that guess; what a geared joint may show when it first slides
     noise_guess: float = 0.02  # of the torque scale; the noise's std before any data
     most_widening: float = 2.0  # of a drive term's prior std; more lets like terms cancel and then diverge
     hidden_misfit: float = 0.05  # of the URDF's error; a short lesson fits this much slow error away
@@ -45,6 +47,10 @@ class Tuning:
     most_drift: float = 0.15  # share; however long a joint rests, its friction is known this well
     trade: float = 0.4  # dry and viscous friction drift apart by this much of what they do together
     zero: float = 4.0  # stds of the misfit by which a sensor's zero drifts, while friction doubles
+
+    # A steady force in the first lesson
+    opening_growth: float = 2.0  # factor by which the motion grows between two searches for one
+    opening_gain: float = 2.0  # factor on the misfit's variance that the force must take away
 
     # Another arm of the same type
     sister_bodies: float = 0.05  # of the prior's std, for links and rotors, which come off one line

@@ -54,9 +54,9 @@ def friction_band(
     `blur` is how far the motors' velocity may be off.
     """
     idle, per_load = snapshot.breakaway
-    return (_stuck_share(motor_velocity, blur) * (idle + per_load * load)) @ np.abs(regressor.transmission)
+    return (stuck_share(motor_velocity, blur) * (idle + per_load * load)) @ np.abs(regressor.transmission)
 
 
-def _stuck_share(motor_velocity: Array, blur: Array | float = 0.0) -> Array:
+def stuck_share(motor_velocity: Array, blur: Array | float = 0.0) -> Array:
     """Return how likely each motor is to be stuck or turning round, from 0 to 1."""
     return np.exp(-0.5 * np.minimum(np.square(motor_velocity) / (TUNING.creep**2 + np.square(blur)), 100))

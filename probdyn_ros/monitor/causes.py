@@ -1,150 +1,215 @@
-"""Why has the torque left its prediction? Each cause models the residual, and evidence decides."""
+"""Why has the torque left its prediction? Each cause gives a filter of the bank its prior and its model."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from probdyn_ros.base.arrays import Array
-from probdyn_ros.dynamics.regressor import Regressor
 from probdyn_ros.dynamics.robot import Robot
 from probdyn_ros.dynamics.tool import Load, Tool
+from probdyn_ros.learning.drift import zero_columns
+from probdyn_ros.learning.sister import sister_std
+from probdyn_ros.monitor.state_space import StateSpace, Step
 from probdyn_ros.monitor.tuning import TUNING
-from probdyn_ros.monitor.window import Fit, Window
-from probdyn_ros.monitor.wrench import link_frames
+from probdyn_ros.monitor.wrench import tool_frame, wrench_root
 
-SIZES = np.geomspace(0.01, 3, 12)  # of a cause's prior
-FORCES = np.geomspace(0.1, 1e4, 21)  # N
-GAINS = np.geomspace(0.03, 1e4, 23)
+GAIN = 3.0  # std of the factor that mends a faulty effort
+FRICTION_STEP = 0.5  # std, as a share of the friction
 
 
-class Cause(Protocol):
-    """Something that lasts, and so changes what the arm is expected to do."""
+class Change(NamedTuple):
+    """For the learner: the stds of a step in the drift (3 n,), and in θ (p,) if that moves too."""
 
-    def fit(self, window: Window) -> Fit:
-        """Explain the window's residual."""
-
-
-@dataclass(frozen=True, eq=False)
-class NewLoad:
-    """A tool has taken or lost something unknown."""
-
-    index: int
-    tool: Tool
-
-    def fit(self, window: Window) -> Fit:
-        return window.fit(window.rows[..., self.tool.columns] @ self.tool.unknown, SIZES)
+    drift_std: Array
+    std: Array | None = None
 
 
-@dataclass(frozen=True, eq=False)
-class KnownLoad:
-    """A tool has gone from the load `old` (10,) to one that is known: none, or the declared one."""
+class Cause:
+    """By itself, this stands for an arm that is free.
 
-    index: int
-    tool: Tool
-    old: Array
-    load: Load
-
-    def fit(self, window: Window) -> Fit:
-        return window.known(window.rows[..., self.tool.columns] @ (self.load.mean - self.old))
-
-
-@dataclass(frozen=True, eq=False)
-class NewArm:
-    """θ has moved along `directions` (p, k), by at most the size `most`. They may be of `friction` alone."""
-
-    directions: Array
-    most: float
-    friction: bool
-
-    def fit(self, window: Window) -> Fit:
-        return window.fit(window.rows @ self.directions, SIZES[self.most >= SIZES])
-
-
-@dataclass(frozen=True, eq=False)
-class Misreading:
-    """The driver reports the torque of θ = `mean` times a factor, which may differ between joints."""
-
-    mean: Array
-
-    def fit(self, window: Window) -> Fit:
-        torque = window.rows @ self.mean
-        shares = np.column_stack([np.ones(torque.shape[1]), np.eye(torque.shape[1])])
-        fits = (window.fit(torque[..., None] * each, GAINS) for each in (shares[:, :1], shares))
-        best = max(fits, key=lambda fit: fit.evidence)
-        return best._replace(coefficients=1 + shares[:, : len(best.coefficients)] @ best.coefficients)
-
-
-class Finding(NamedTuple):
-    """The cause that explains a window. None stands for a downward push, which no load may be taken for."""
-
-    cause: Cause | None
-    fit: Fit
-
-
-def explain(
-    window: Window, regressor: Regressor, causes: Sequence[Cause], announced: bool, pressed: bool
-) -> Finding | None:
-    """Return the one of the `causes` that explains the window clearly better than any push, if one does.
-
-    A load that was `announced` need only fit. Once the arm has been `pressed`, a load must show its inertia.
+    While a cause `disturbs` the arm, nothing is learned. One that `is_change` leaves the arm or its load
+    different, and must outweigh its `mimic`: a force that began with it.
     """
-    decisive = TUNING.decisive
-    *others, best = sorted(
-        (Finding(cause, cause.fit(window)) for cause in causes), key=lambda f: f.fit.evidence
-    )
-    cause, fit = best
-    if fit.evidence < (1 if announced else 2) * decisive:
+
+    disturbs = is_change = False
+    mimic: "Cause | None" = None
+
+    def begin(self, mean: Array, covariance: Array) -> None:
+        """Change the belief in place, as this cause does at its start."""
+
+    def columns(self, step: Step) -> Array | None:
+        """Return A (n, k), by which the disturbance u reaches the residual. u begins as standard normal."""
         return None
-    if isinstance(cause, Misreading):
-        # The model's own errors are scaled too, so it is judged by the share that it explains.
-        rival = max((other.fit.evidence for other in others), default=0.0)
-        changed = np.abs(fit.coefficients - 1).max() > TUNING.least_gain
-        lasts = window.seconds > 2 * TUNING.knock
-        if not (changed and lasts and fit.misfit < 0.1 * window.misfit and fit.evidence > rival + decisive):
-            return None
-    elif fit.misfit > TUNING.most_misfit:
+
+    def volatility(self, step: Step) -> float:
+        """Return the variance that u gains in a second, as a share of its square."""
+        return 0.0
+
+    def log_jacobian(self, disturbance: Array) -> float:
+        """Return what the log likelihood lacks, if the columns depend on the effort."""
+        return 0.0
+
+    def change(self) -> Change | None:
+        """Return what the learner must allow for, from this cause's start on."""
         return None
-    elif announced:
-        return best
-    robot = regressor.robot
-    # A gripper lets go at rest, and no push would undo a load so exactly. All else needs motion to be told.
-    still = (np.ptp(window.position, axis=0) < TUNING.least_travel * robot.unit).all()
-    if isinstance(cause, NewLoad | NewArm) and (still or window.seconds < TUNING.knock):
-        return None
-    if isinstance(cause, NewLoad):
-        zero = np.zeros_like(window.position)
-        weight = robot.regressor(window.position, zero, zero)[..., cause.tool.columns] @ cause.tool.unknown
-        lead = fit.evidence - window.fit(weight, SIZES).evidence
-        if lead < -decisive:
-            return Finding(None, fit)
-        if pressed and lead < decisive:
-            return None
-    # The longer a push has mimicked a lasting cause, the less likely it is to be one. And what
-    # begins at rest is as likely to be a load as a push.
-    bar = fit.evidence - decisive / max(window.moving_seconds, 1.0)
-    if isinstance(cause, NewLoad | KnownLoad) and window.begins_at_rest:
-        bar = fit.evidence
-    return None if any(window.fit(push, FORCES).evidence > bar for push in _pushes(robot, window)) else best
 
 
-def _pushes(robot: Robot, window: Window) -> Iterator[Array]:
-    """Yield columns (K, n, ·) whose coefficients are of the size of the force in N.
+class ForceColumns:
+    """The columns (n, 7) of a wrench at a tool that is fixed in the world, and of a drag on its motion."""
 
-    For each link there is a force fixed in the world at a point fixed on the link, and the same with a
-    wrench added that changes over time, as a hand's does.
+    def __init__(self, robot: Robot, tool: Tool) -> None:
+        self._robot, self._tool = robot, tool
+        self._step: Step | None = None
+
+    def __call__(self, step: Step) -> Array:
+        if step is not self._step:
+            jacobian, rotation = tool_frame(self._robot, self._tool, step.position)
+            columns = jacobian @ wrench_root(rotation @ self._tool.tip, TUNING.reach)
+            velocity = step.velocity @ columns[:, :3]
+            direction = velocity / np.sqrt(velocity @ velocity + (TUNING.least_speed * TUNING.reach) ** 2)
+            self._step = step
+            self._columns = self._tool.usual_force * np.column_stack([columns, columns[:, :3] @ direction])
+        return self._columns
+
+
+class ToolForce(Cause):
+    """The tool presses, rubs or is led."""
+
+    disturbs = True
+
+    def __init__(self, columns: ForceColumns, volatility: float) -> None:
+        self._columns, self._volatility = columns, volatility
+
+    def columns(self, step: Step) -> Array:
+        return self._columns(step)
+
+    def volatility(self, step: Step) -> float:
+        return self._volatility
+
+
+class Push(Cause):
+    """Forces act on any links. Their torque changes with the pose, by no known law."""
+
+    disturbs = True
+
+    def __init__(self, tools: list[ForceColumns]) -> None:
+        self._tools = tools
+
+    def columns(self, step: Step) -> Array:
+        return np.diag(np.sqrt(sum(np.square(tool(step)).sum(axis=1) for tool in self._tools)))
+
+    def volatility(self, step: Step) -> float:
+        return TUNING.steady + TUNING.hand * step.moving
+
+
+class DeadWeight(Cause):
+    """A force on the tool with this `index` is in every way like a load's weight, but has no inertia."""
+
+    disturbs = True
+
+    def __init__(self, robot: Robot, index: int, tool: Tool) -> None:
+        self._robot, self.index, self._tool = robot, index, tool
+
+    def columns(self, step: Step) -> Array:
+        rest, place = np.zeros((1, len(step.position))), self._tool.columns
+        weight = self._robot.regressor_rows(step.position[None], rest, rest)[0, :, place]
+        # At rest the acceleration is only noise, which must not decide between this and a load.
+        return (step.moving * weight + (1 - step.moving) * step.rows[:, place]) @ self._tool.unknown
+
+    def load(self, disturbance: Array) -> Array:
+        """Return the parameters (10,) of a body that weighs as much."""
+        return self._tool.unknown @ disturbance[:10]
+
+
+class DriverFault(Cause):
+    """The driver has begun to report each joint's torque times a factor."""
+
+    disturbs = True
+
+    def __init__(self, joints: int) -> None:
+        self._joints = joints
+
+    def columns(self, step: Step) -> Array:
+        return np.diag(GAIN * step.effort)
+
+    def volatility(self, step: Step) -> float:
+        return TUNING.steady * (1 - step.moving)  # as a push's, which one pose cannot tell it from
+
+    def log_jacobian(self, disturbance: Array) -> float:
+        # Efforts that are quieter than the noise allowed for are no sign of a fault.
+        return float(np.log(np.minimum(np.abs(self.remedy(disturbance)) + 1e-300, 1)).sum())
+
+    def remedy(self, disturbance: Array) -> Array:
+        """Return the factors (n,) that turn the efforts back into torques."""
+        return 1 - GAIN * disturbance[: self._joints]
+
+
+class NewLoad(Cause):
+    """A tool has taken or lost an unknown body, whose parameters are at `place`."""
+
+    is_change = True
+
+    def __init__(self, place: slice, tool: Tool, mimic: DeadWeight) -> None:
+        self._place, self._covariance, self.mimic = place, tool.unknown @ tool.unknown.T, mimic
+
+    def begin(self, mean: Array, covariance: Array) -> None:
+        covariance[self._place, self._place] += self._covariance
+
+
+class KnownLoad(Cause):
+    """A tool now carries this `load`: none, or the declared one."""
+
+    def __init__(self, place: slice, load: Load) -> None:
+        self.place, self.load = place, load
+
+    def begin(self, mean: Array, covariance: Array) -> None:
+        covariance[self.place] = covariance[:, self.place] = 0
+        mean[self.place], covariance[self.place, self.place] = self.load
+
+
+class DriftStep(Cause):
+    """Friction has stepped, and the sensors' zeros by a std of `zeros` (n,).
+
+    That may be the sign of another arm, which differs by `size` times what arms of one type usually do.
     """
-    time = window.time
-    knots = np.arange(time[0], time[-1] + TUNING.waver, TUNING.waver)
-    hats = np.maximum(1 - np.abs(time[:, None] - knots) / TUNING.waver, 0)
-    jacobians, rotations = (
-        np.stack(each, 1) for each in zip(*(link_frames(robot, q) for q in window.position), strict=True)
-    )
-    for jacobian, rotation in zip(jacobians[::-1], rotations[::-1], strict=True):
-        jacobian[..., 3:] *= TUNING.reach
-        levers = np.cross(jacobian[:, :, None, 3:], rotation.swapaxes(1, 2)[:, None])
-        steady = np.concatenate([jacobian[..., :3], levers.reshape(*jacobian.shape[:2], 9) / 2], axis=2)
-        yield steady
-        changes = (jacobian[..., None] * hats[:, None, None]).reshape(*jacobian.shape[:2], -1)
-        yield np.concatenate([steady, changes / 2], axis=2)
+
+    is_change = True
+
+    def __init__(self, space: StateSpace, zeros: Array, size: float = 0.0) -> None:
+        self._space, self._size, self._zeros = space, size, zeros
+        unit = np.abs(space.directions[:, space.layout.zeros]).max(axis=0)
+        self._std = np.append(np.full(2 * len(unit), FRICTION_STEP), zeros / np.where(unit > 0, unit, np.inf))
+
+    def begin(self, mean: Array, covariance: Array) -> None:
+        drift = self._space.layout.drift
+        covariance[drift, drift] += np.diag(self._std**2)
+
+    def change(self) -> Change:
+        if not self._size:
+            return Change(self._std)
+        # θ has zeros of its own. If the drift's moved too, the two would trade places.
+        regressor, joints = self._space.regressor, len(self._zeros)
+        std = self._size * sister_std(regressor, self._space.knowledge) + zero_columns(
+            regressor, self._zeros
+        ).sum(axis=1)
+        return Change(np.append(self._std[:-joints], np.zeros(joints)), std)
+
+
+class OtherArm(DriftStep):
+    """Its other parameters show too. They are u, along the directions that the lessons show best."""
+
+    def columns(self, step: Step) -> Array:
+        return step.rows @ self._principal
+
+    def volatility(self, step: Step) -> float:
+        return TUNING.steady * step.moving
+
+    @cached_property
+    def _principal(self) -> Array:
+        space, place = self._space, self._space.layout.disturbance
+        std = np.where(
+            space.regressor.is_friction, 0, self._size * sister_std(space.regressor, space.knowledge)
+        )
+        axes = np.linalg.eigh(space.knowledge.evidence.information() * np.outer(std, std))[1]
+        return std[:, None] * axes[:, place.start - place.stop :]

@@ -5,26 +5,23 @@ from collections.abc import Sequence
 import numpy as np
 
 from probdyn_ros.base.arrays import Array
+from probdyn_ros.base.errors import ProbdynError
 from probdyn_ros.dynamics.regressor import Regressor
 from probdyn_ros.dynamics.tool import Load
 from probdyn_ros.learning.knowledge import Knowledge
 from probdyn_ros.model.snapshot import Snapshot
-from probdyn_ros.monitor import contact, dwell, wrench
-from probdyn_ros.monitor.causes import Finding, KnownLoad, Misreading, NewArm, NewLoad, explain
-from probdyn_ros.monitor.fault import Fault
-from probdyn_ros.monitor.first_look import FirstLook
-from probdyn_ros.monitor.inquiry import Inquiry, Suspects
-from probdyn_ros.monitor.interaction import Feeling
-from probdyn_ros.monitor.ledger import Change, Ledger
-from probdyn_ros.monitor.notices import Notice, Notices
+from probdyn_ros.monitor import wrench
+from probdyn_ros.monitor.announcements import Announcement
+from probdyn_ros.monitor.causes import DriverFault
+from probdyn_ros.monitor.interaction import Residual
+from probdyn_ros.monitor.jump_test import UNMEASURED, JumpTest
+from probdyn_ros.monitor.lasting_contact import LastingContact
+from probdyn_ros.monitor.limits import ContactLimits
 from probdyn_ros.monitor.observer import Observer, Tick
-from probdyn_ros.monitor.onset import UNHEARD, Onset
-from probdyn_ros.monitor.scales import Scales
-from probdyn_ros.monitor.steps import Step
-from probdyn_ros.monitor.supervisor import Event, State, Supervisor
-from probdyn_ros.monitor.touch import Touch
+from probdyn_ros.monitor.probation import Label
+from probdyn_ros.monitor.state_space import StateSpace
+from probdyn_ros.monitor.tracker import Tracker
 from probdyn_ros.monitor.tuning import TUNING
-from probdyn_ros.monitor.window import Window
 from probdyn_ros.settings.estimator import Settings
 from probdyn_ros.signals.stream import Row
 
@@ -32,262 +29,158 @@ from probdyn_ros.signals.stream import Row
 class Monitor:
     """The stamps alone decide when it looks, so reading it changes nothing.
 
-    Each tick it looks for a sudden change. Each step it looks at the residual's level, weighs the loads, and
-    may seek a lasting cause. `feeling` is what the last `tick` showed. `fault` describes the driver, in the
-    state of that name.
+    Each tick it tests the residual for a jump, and each step its `tracker` compares the causes. `residual` is
+    what the last `tick` showed.
     """
 
     def __init__(
         self,
         regressor: Regressor,
         settings: Settings,
-        knowledge: Knowledge,
-        arm: Snapshot,
+        learned: tuple[Knowledge, Snapshot],
         loads: Sequence[Load],
     ) -> None:
+        from scipy.special import chdtri  # slow to import, and `predict` never needs it
+
         self._regressor = regressor = regressor.copy()
         joints = len(regressor.robot.joints)
-        self.supervisor, self.notices, self.ledger = Supervisor(), Notices(regressor), Ledger()
-        self.scales, self.onset = Scales(regressor, loads), Onset(regressor)
-        self.fault = Fault(np.ones(joints))
-        self._inquiry, self._observer = Inquiry(regressor), Observer(regressor)
-        self._level = contact.Level(settings.false_alarm_rate, joints)
-        self._touch = Touch(regressor.robot.unit)
-        self._first_look = FirstLook(regressor.tools, knowledge.knows_motion)
-        self._timeout = settings.contact_timeout
+        self._significant = chdtri(np.maximum(np.arange(joints + 1), 1), settings.false_alarm_rate)
+        self._space = StateSpace(regressor, settings, *learned)
+        self.tracker, self._observer = Tracker(self._space, loads), Observer(regressor)
+        self._jumps = JumpTest(regressor, self._significant)
+        self._contact = LastingContact(regressor, self._significant)
         self._rows: list[Row] = []
-        self._ticks: list[tuple[Tick, Array]] = []
+        self._ticks: list[Tick] = []
+        self._waiting: list[Announcement] = []
         self._newest: Row | None = None
         self.tick: Tick | None = None
-        self._tick_due = self._adapting = self._touched_motion = 0.0
-        self._weighed = -np.inf
-        self._slow = np.zeros(joints)
-        self._knowledge, self._arm = knowledge, arm
-        self._believe()
-        self._supervise()
-        self._feel(np.zeros(joints), np.zeros(joints), np.full(joints, UNHEARD))
+        self._tick_due, self._slow = 0.0, np.zeros(joints)
+        self.set_limits(settings)
 
     @property
-    def state(self) -> State:
-        """The supervisor's state."""
-        return self.supervisor.state
+    def is_moving(self) -> bool:
+        """Whether the arm moves."""
+        return self._jumps.moving == 1
+
+    @property
+    def remedy(self) -> Array | None:
+        """The factors (n,) that mend the efforts, if a fault of the driver explains a contact best."""
+        bank, cause = self.tracker.bank, self.tracker.bank.event.cause
+        return (
+            cause.remedy(bank.disturbance) if self._contact.holds and isinstance(cause, DriverFault) else None
+        )
+
+    def set_limits(self, settings: Settings) -> None:
+        """Take the settings `contact_force` and `contact_torque`."""
+        self._limits = ContactLimits(settings, self._regressor.robot.joints, self._significant[-1])
+        self._refresh()
 
     def adopt(self, knowledge: Knowledge, arm: Snapshot) -> None:
         """Go on with a newer model of the arm."""
-        if self._inquiry.steps:
-            change = arm.mean - self._arm.mean
-            self.scales.shift(self._inquiry.steps[-1].table[:, :-1] @ change)
-            for step in self._inquiry.steps:
-                step.error[0] -= step.table[:, :-1] @ change
-        self._knowledge, self._arm = knowledge, arm
-        self._believe()
-        self._supervise()
+        self.tracker.adopt(knowledge, arm)
+        self._adopt_mean()
 
-    def notify(self, notice: Notice) -> None:
-        """Take a notice about a load. One for a later stamp waits until then."""
-        newest = self._newest
-        if notice.stamp > (newest.stamp if newest else 0):
-            self.notices.waiting = sorted([*self.notices.waiting, notice], key=lambda each: each.stamp)
-            return
-        time = newest.time - min((newest.stamp - notice.stamp) / 1e9, TUNING.notice) if newest else 0.0
-        self.notices.open(notice, time, self.scales.loads[notice.tool])
-        self._inquiry.start = max(self._inquiry.start, time)
-        self.ledger.spoil(time + TUNING.margin, time)
-        if notice.load:
-            self.scales.replace(notice.tool, notice.load)
-            self._inquiry.start, self._first_look.unchecked = self._now, 0.0
-            self._handle(Event.WEIGHED if self.state is State.EXPECTING else Event.LEARNED)
-            self._believe()
-        self._supervise()
-        self._feel(self.feeling.position, self.feeling.torque, self.feeling.variance)
+    def announce(self, announcement: Announcement) -> None:
+        """Take word of a load. It waits for its stamp, and an unknown load also for the end of work."""
+        self._waiting = sorted([*self._waiting, announcement], key=lambda each: each.stamp)
+        self._open_announcements()
+
+    def tare(self) -> None:
+        """Take it that nothing touches the arm now."""
+        if not (self.tick and self.tick.efforts and self._space.last):
+            raise ProbdynError("there are no efforts to tare: call it while the arm's samples are coming")
+        self.tracker.tare(self._space.last)
+        self._contact.end(self.tick.time)
+        self._refresh()
 
     def push(self, row: Row, trusted: Array, learning: bool) -> None:
         """Take the next row. `trusted` (n,) says whose reported velocity is sound."""
         if self._newest and (row.restart or row.time > self._newest.time + TUNING.longest_gap):
             self._observer, self._rows, self._ticks = Observer(self._regressor), [], []
-            self.onset.restart()
+            self._jumps.restart()
+            self.tracker.restart()
         self._newest = row
-        while self.notices.waiting and self.notices.waiting[0].stamp <= row.stamp:
-            self.notify(self.notices.waiting.pop(0))
+        if self._waiting:
+            self._open_announcements()
         self._rows.append(row)
         if row.time >= self._tick_due:
             self._tick_due = row.time + 0.9 * TUNING.tick
             rows, self._rows = self._rows, []
-            if tick := self._observer.observe(rows, trusted, self._arm.lag):
+            if tick := self._observer.observe(rows, trusted, self._space.arm.lag):
                 self._tick(tick, learning)
+
+    def labels(self, until: float) -> list[Label]:
+        """Return the final labels of the rows up to a time. With no end to that time, all are final."""
+        return self.tracker.probation.release(self.tracker.bank, until)
 
     def felt_forces(self) -> Array:
         """Return the least sudden force at the tool that is felt now, in its best and worst direction."""
-        if not self.onset.is_ready:
+        if not self._jumps.is_ready:
             return np.full(2, np.inf)
-        regressor, position, threshold = self._regressor, self.feeling.position, self._level.begin[-1]
-        return wrench.felt_forces(regressor.robot, regressor.mount, position, self.onset.variance, threshold)
+        robot, tool, position = self._regressor.robot, self._regressor.mount, self.residual.position
+        return wrench.felt_forces(robot, tool, position, self._jumps.variance, self._significant[-1])
 
-    @property
-    def _now(self) -> float:
-        return self._newest.time if self._newest else 0.0
-
-    @property
-    def _learned(self) -> bool:
-        return self._knowledge.knows_motion and self._adapting <= 0
+    def _open_announcements(self) -> None:
+        stamp = self._newest.stamp if self._newest else 0
+        for each in self._waiting:
+            if each.stamp <= stamp and (each.load or not self.tracker.expects_contact):
+                self._waiting = [other for other in self._waiting if other is not each]
+                self.tracker.announce(each)
+                self._refresh()
 
     def _tick(self, tick: Tick, learning: bool) -> None:
-        onset, self.tick = self.onset, tick
-        onset.take(tick)
-        if not onset.has_settled:
+        jumps, tracker, self.tick = self._jumps, self.tracker, tick
+        jumps.update(tick)
+        if not jumps.has_settled:
             return
-        limit = self._level.begin[onset.measured]
-        if onset.is_ready and onset.jump @ (onset.jump / onset.variance) > limit:
-            self._judge_jump(tick, limit)
-        quiet = not (self.state.contact or tick.time < self._inquiry.jumped + TUNING.margin)
-        # Noise that has risen looks like a contact that never ends, but one without a level of its own.
-        lasting = self.state is State.TOUCHED and tick.time > self.supervisor.since + TUNING.slow_causes
-        if quiet or (lasting and not self._level.is_steady(onset)):
-            onset.listen(tick.seconds)
-        self._ticks.append((tick, onset.variance))
-        if tick.time - self._ticks[0][0].time + self._ticks[0][0].seconds >= 0.95 * TUNING.step:
+        if jumps.test(tick, tracker.load_covariance):
+            tracker.probation.bar_contact(tick.time, tick.time)
+        jumps.measure_noise(tick, tracker.bank.event.cause.disturbs)
+        self._ticks.append(tick)
+        if tick.time - self._ticks[0].time + self._ticks[0].seconds >= 0.95 * TUNING.step:
             self._step(learning)
-        if self._inquiry.steps:
-            torque = (
-                onset.residual if onset.measured == len(tick.measured) else onset.residual * tick.measured
-            )
-            self._feel(tick.position, torque, self._slow + onset.variance)
-
-    def _judge_jump(self, tick: Tick, limit: float) -> None:
-        """Allow for all that is unsure in θ, such as friction at a joint's first reversal."""
-        onset, arm = self.onset, self._arm
-        rows = onset.sudden[:, :-1]
-        covariance = np.diag(onset.variance + self._touch.ringing(tick.time)) + self.scales.doubt(
-            onset.sudden
-        )
-        covariance += TUNING.widening * onset.moving**2 * (rows @ arm.covariance @ rows.T)
-        if contact.distance(onset.jump, covariance) > limit and self._adapting <= 0:
-            if not self.state.contact and tick.time > self._inquiry.jumped + TUNING.margin:
-                self._inquiry.start = tick.time
-            self._inquiry.jumped = tick.time
-            if contact.distance(onset.jump, covariance + self.notices.excuse(onset.fast, tick.time)) > limit:
-                if not self.state.contact:
-                    self._touch.begin(tick.time, tick.position, onset)
-                self._handle(Event.TOUCH)
-            onset.rearm()
+        self._describe()
 
     def _step(self, learning: bool) -> None:
-        ticks, variances = zip(*self._ticks, strict=True)
-        self._ticks, steps = [], self._inquiry.steps
-        white = np.mean(variances, axis=0) if self.onset.is_ready else self._arm.noise + variances[-1]
-        step = Step.of(
-            self._regressor, self._arm, ticks, white, self.onset.moving, steps[-1] if steps else None
-        )
-        self._inquiry.add(step)
-        self.scales.advance(step)
-        self._first_look.take(step, self.onset.residual)
-        self._adapting -= step.seconds * step.moving
-        self._touched_motion = (self._touched_motion + step.seconds * step.moving) * self.state.contact
-        if self.notices.advance(step) and not self.state.contact:
-            self._weigh_anyway(range(len(self._loads)))
-        elif self.state is State.FREE and not self.notices.covers(step.time):
-            rest = [each for each in dwell.rest_just_left(list(steps)) if each.time > self._weighed]
-            tools = enumerate(self._regressor.tools)
-            self._weigh_anyway([index for index, tool in tools if dwell.weight_has_stepped(rest, tool)])
-
-        doubt = self.scales.doubt(step.table)
+        jumps, tracker, contact, space = self._jumps, self.tracker, self._contact, self._space
+        white = jumps.noise + TUNING.typical * (jumps.variance - jumps.noise)
+        step = space.step(self._ticks, white if jumps.is_ready else white + space.arm.noise, jumps.moving)
+        self._ticks = []
+        tracker.update(step, learning)
+        (mean, covariance), event = tracker.parameters, tracker.bank.event
+        doubt = step.columns @ covariance @ step.columns.T
         self._slow = step.slow + doubt.diagonal()
-        self._judge_level(step, doubt)
-        if self.state.teaches and self._inquiry.jumped < step.time - step.seconds:
-            self.scales.weigh(step, self._arm.mean)
-        if not self.state.teaches:
-            self.ledger.spoil(step.time, step.time)
-        odd = self.state.contact or self._level.looks_heavy(step, self._regressor.tools)
-        suspect = self.notices.expects or (self._learned and odd)
-        load_is_known = bool((doubt.diagonal() <= step.slow).all())
-        self.ledger.enter(step.time, learning and load_is_known, suspect, self.scales.loads)
-        if suspect and self.state is not State.FAULT:
-            self._inquire(learning)
-        if self.scales.loads is not self._loads:
-            self._believe()
-        self._supervise()
+        # An unlearned model's error in motion is as large as any force.
+        can_tell = step.moving < 0.5 or space.knowledge.knows_motion or tracker.expects_contact
+        force = float(np.linalg.norm(tracker.bank.disturbance)) if can_tell and event.cause.disturbs else 0.0
+        has_jumped = jumps.jumped > max(event.time - TUNING.slow, contact.ended)
+        contact.follow(step, step.residual - step.columns @ mean, jumps.friction)
+        contact.decide(step, force, has_jumped, doubt + tracker.announcements.covariance(step.rows))
+        if contact.holds:
+            tracker.probation.bar_contact(event.time if force else step.time, step.time)
+        self._adopt_mean()
 
-    def _judge_level(self, step: Step, doubt: Array) -> None:
-        """Begin or end a contact by the residual's level."""
-        level, shifted = self._level, self._touch.held(step, self.onset) if self.state.contact else 0.0
-        level.take(step, self.onset, doubt + self.notices.excuse(step.table, step.time), shifted)
-        calm = level.in_for > 0
-        if self.state is State.FAULT:
-            if level.out_for:
-                self.fault.refine(step, self._mean)
-            calm = level.in_for > TUNING.recovery and self.fault.would_show(step, self._mean, level.begin[-1])
-        if level.out_for > TUNING.slow_push and self._adapting <= 0:
-            self._handle(Event.TOUCH)
-        elif self.state.contact and calm and step.time > self._inquiry.jumped + TUNING.linger:
-            self._handle(Event.RELEASE)
-
-    def _inquire(self, learning: bool) -> None:
-        if not (window := self._inquiry.window(self._mean)):
-            return
-        waits = self.notices.in_grace(self._now) and window.moving_seconds < TUNING.knock
-        overdue = 0 < self._timeout < self._touched_motion
-        most = 0.0 if not (learning and self.state.contact) else np.inf if overdue else TUNING.largest_change
-        known = None if waits else self.notices.declared
-        causes = self._inquiry.causes(window, Suspects(self._knowledge, self._mean, self._loads, known, most))
-        pressed = self.state is State.PRESSED
-        if finding := explain(window, self._regressor, causes, self.notices.expects, pressed):
-            self._accept(finding, window)
-
-    def _accept(self, finding: Finding, window: Window) -> None:
-        cause, fit = finding
-        start, size = window.steps[0].time - window.steps[0].seconds, TUNING.widening * fit.size
-        match cause:
-            case None:
-                self._handle(Event.PRESS)
-            case Misreading():
-                self.fault = Fault(fit.coefficients)
-                self.ledger.spoil(start - TUNING.windows[-1], self._now)
-                self._handle(Event.MISREAD)
-            case NewArm():
-                self.ledger.acquit(start, Change(cause.directions, size, cause.friction))
-                self._adapting, self._inquiry.start = TUNING.slow_causes, self._now
-                self._handle(Event.CHANGE)
-            case KnownLoad():
-                self._take_load(cause.index, cause.load, window.steps)
-                self.notices.close()
-            case NewLoad():
-                self._take_load(cause.index, self.scales.loosened(cause.index, min(size, 1.0)), window.steps)
-                self.notices.close()
-
-    def _weigh_anyway(self, tools: Sequence[int]) -> None:
-        """These loads have changed too little to be proved: they are light, or hidden in friction."""
-        for index in tools:
-            steps = self._inquiry.since(max(self._inquiry.start, self._now - 2 * TUNING.step))
-            self._take_load(index, self.scales.loosened(index), steps)
-        self.notices.awaited = False
-
-    def _take_load(self, index: int, load: Load, steps: Sequence[Step]) -> None:
-        self.scales.replace(index, load, steps, self._arm.mean)
-        self.ledger.spoil(steps[0].time if steps else self._now, self._now - TUNING.margin)
-        self._inquiry.start = self._weighed = self._now
-        self._first_look.unchecked = 0.0
-        self._level.forget()
-        self._touch.forget()
-        self._believe()
-        self.onset.rearm()
-        self._handle(Event.WEIGHED)
-
-    def _believe(self) -> None:
-        self._loads, self._mean = self.scales.loads, self._arm.mean.copy()
-        self._mean[self._regressor.load_columns] += np.concatenate([load.mean for load in self._loads])
-        self.onset.believe(self._arm, self._mean, self._knowledge.moving_seconds > 1)
-
-    def _supervise(self) -> None:
-        """Raise the events that stand for a lasting condition."""
-        self._handle(Event.LEARNED if self._learned else Event.UNLEARNED)
-        if self.notices.awaited:
-            self._handle(Event.ANNOUNCED)
-
-    def _handle(self, event: Event) -> None:
-        self.supervisor.handle(event, self._now)
-
-    def _feel(self, position: Array, torque: Array, variance: Array) -> None:
-        state, loads = self.state, (self._loads, self._first_look.unchecked)
-        self.feeling = Feeling(
-            self._regressor, state.contact, not state.teaches, *loads, position, torque, variance
+    def _adopt_mean(self) -> None:
+        space = self._space
+        self._jumps.adopt(
+            space.arm, space.mean(self.tracker.parameters[0]), space.knowledge.moving_seconds > 1
         )
+
+    def _refresh(self) -> None:
+        self._adopt_mean()
+        self._describe()
+
+    def _describe(self) -> None:
+        tick, jumps, tracker = self.tick, self._jumps, self.tracker
+        if tick and self._space.last:
+            torque = np.where(tick.measured, jumps.residual - tracker.bias, 0)
+            measured = tick.position, torque, self._slow + jumps.variance
+            # A jump counts until the bank has seen it. Without any effort, no contact can be ruled out.
+            has_jumped = jumps.jumped > max(tick.time - 1.25 * TUNING.step, self._contact.ended)
+            touched = has_jumped or self._contact.holds or not tick.efforts
+        else:
+            measured, touched = (self._slow, self._slow, self._slow + UNMEASURED), False
+        loads = touched or tracker.is_weighing, tracker.loads.likely, tracker.loads.unchecked
+        self.residual = Residual(self._regressor, touched, touched, *loads, *measured)
+        if self._limits.are_set and tick and tick.efforts and self.remedy is None:
+            self.residual.contact = self._limits.are_exceeded(self.residual)

@@ -20,13 +20,15 @@ from probdyn_ros.signals.stream import Row
 class Tick(NamedTuple):
     """The arm over the last `seconds`. `table` is [Y, τ], of shape (n, p + 1), and the others are (n,).
 
-    `measured` says which joints have had an effort lately. `load` is the size of the torque at each motor.
+    `measured` says which joints have had an effort lately, and `efforts` counts them. `load` is the size of
+    the torque at each motor.
     """
 
     time: float
     seconds: float
     table: Array
     measured: Array
+    efforts: int
     position: Array
     velocity: Array
     acceleration: Array
@@ -83,4 +85,5 @@ class Observer:
             table[~known[3]] = self._table[~known[3]]
         self._heard[known[3]], self._table = time, table
         measured = known[3] if whole else self._heard > time - TUNING.longest_gap
-        return Tick(time, seconds, table, measured, position, velocity, acceleration, state.load[0])
+        efforts = len(measured) if whole else int(measured.sum())
+        return Tick(time, seconds, table, measured, efforts, position, velocity, acceleration, state.load[0])

@@ -1,4 +1,8 @@
-"""From the external torque to the wrench that causes it: the posterior of F in torque = −Jᵀ F + noise."""
+"""From the external torque to the wrench that causes it: the posterior of F in torque = −Jᵀ F + noise.
+
+The prior is that of a force near the tool's tip. The evidence chooses its scale, so a direction in which the
+arm can hardly feel stays quiet until the torque calls for a force that large.
+"""
 
 from typing import NamedTuple
 
@@ -6,13 +10,15 @@ import numpy as np
 import pinocchio as pin
 
 from probdyn_ros.base.arrays import Array
+from probdyn_ros.dynamics.regressor import Regressor
 from probdyn_ros.dynamics.robot import Robot
 from probdyn_ros.dynamics.tool import Tool
 from probdyn_ros.monitor.tuning import TUNING
 
-LEVERS = np.repeat([1.0, TUNING.reach], 3)
-FORCES = np.geomspace(1, 1e4, 9)  # N
-WIDE = 300.0  # N per kg of an unknown payload's std; a few times the arm's own weight
+ORIGIN = np.zeros(3)
+SCALES = np.geomspace(1e-2, 1e2, 17)  # of the tool's usual force
+ROOM = 2.0  # times the most likely scale, since a prior that only just fits would shrink the force
+WIDE = 10.0  # the scale that bounds what the arm cannot feel
 
 
 class Wrench(NamedTuple):
@@ -26,6 +32,19 @@ class Wrench(NamedTuple):
     def local(self) -> Array:
         """The mean in the link's own axes."""
         return (self.mean.reshape(2, 3) @ self.rotation).ravel()
+
+    @property
+    def local_std(self) -> Array:
+        """The std (6,) in the link's own axes."""
+        turn = np.kron(np.eye(2), self.rotation)
+        return np.sqrt(np.sum(self.covariance @ turn * turn, axis=0))
+
+
+def wrench_root(point: Array, lever: float) -> Array:
+    """Return a root (6, 6) of the covariance of the wrench of a unit force, about `lever` m from a point."""
+    root = np.diag([1, 1, 1, lever, lever, lever])
+    root[3:, :3] = pin.skew(point)
+    return root
 
 
 def link_frames(robot: Robot, position: Array) -> tuple[Array, Array]:
@@ -44,19 +63,36 @@ def tool_frame(robot: Robot, tool: Tool, position: Array) -> tuple[Array, Array]
 
 
 def at_tool(robot: Robot, tool: Tool, position: Array, torque: Array, variance: Array) -> Wrench:
-    """Return the wrench on the tool. Where the arm cannot feel a direction, that keeps its wide prior."""
-    return _posterior(*tool_frame(robot, tool, position), WIDE * float(tool.unknown[0, 0]), torque, variance)
+    """Return the wrench on the tool: a force close to its tip or to its origin, or else any wrench."""
+    jacobian, rotation = tool_frame(robot, tool, position)
+    close, far = TUNING.reach / 3, TUNING.reach * 3
+    roots = [wrench_root(rotation @ tool.tip, close), wrench_root(ORIGIN, close), wrench_root(ORIGIN, far)]
+    return Wrench(*_posterior(jacobian, tool.usual_force * np.array(roots), torque, variance)[1:], rotation)
 
 
-def at_touched_link(robot: Robot, position: Array, torque: Array, variance: Array) -> tuple[int, Wrench]:
+def at_touched_link(
+    regressor: Regressor, position: Array, torque: Array, variance: Array
+) -> tuple[int, Wrench]:
     """Return the link whose wrench explains the torque with the most evidence, and that wrench."""
-    jacobians, rotations = link_frames(robot, position)
-    axes, strengths, _ = np.linalg.svd(jacobians * LEVERS / np.sqrt(variance)[:, None], full_matrices=False)
-    gain = 1 + np.square(FORCES[:, None, None] * strengths)
-    evidence = np.sum((torque / np.sqrt(variance) @ axes) ** 2 * (1 - 1 / gain) - np.log(gain), axis=2)
-    size, link = np.unravel_index(evidence.argmax(), evidence.shape)
-    force = TUNING.widening * FORCES.item(size)
-    return int(link), _posterior(jacobians[link], rotations[link], force, torque, variance)
+    jacobians, rotations = link_frames(regressor.robot, position)
+    root = regressor.mount.usual_force * wrench_root(ORIGIN, TUNING.reach)
+    link, mean, covariance = _posterior(jacobians, root, torque, variance)
+    return link, Wrench(mean, covariance, rotations[link])
+
+
+def force_distance(
+    regressor: Regressor, position: Array, torque: Array, covariance: Array
+) -> tuple[float, float]:
+    """Split a torque's squared Mahalanobis distance: into the most that one force explains, and the rest."""
+    columns = list(link_frames(regressor.robot, position)[0][:, :, :3])
+    for tool in regressor.tools:
+        jacobian, rotation = tool_frame(regressor.robot, tool, position)
+        columns.append(jacobian @ wrench_root(rotation @ tool.tip, 0.0)[:, :3])
+    whiten = np.linalg.inv(np.linalg.cholesky(covariance))
+    axes, strengths, _ = np.linalg.svd(whiten @ np.array(columns), full_matrices=False)
+    whitened = whiten @ torque
+    force = np.sum((whitened @ axes) ** 2, axis=1, where=strengths > 1e-3 * strengths.max()).max()
+    return float(force), float(whitened @ whitened - force)
 
 
 def felt_forces(robot: Robot, tool: Tool, position: Array, variance: Array, threshold: float) -> Array:
@@ -67,7 +103,22 @@ def felt_forces(robot: Robot, tool: Tool, position: Array, variance: Array, thre
         return np.sqrt(threshold / np.maximum([strongest, weakest * (weakest > 1e-9 * strongest)], 0))
 
 
-def _posterior(jacobian: Array, rotation: Array, force: float, torque: Array, variance: Array) -> Wrench:
-    weighted = jacobian.T / variance
-    covariance = np.linalg.inv(weighted @ jacobian + np.diag((force * LEVERS) ** -2.0))
-    return Wrench(-covariance @ (weighted @ torque), (covariance + covariance.T) / 2, rotation)
+def _posterior(jacobians: Array, roots: Array, torque: Array, variance: Array) -> tuple[int, Array, Array]:
+    """Of several Jᵀ (m, n, 6) or priors (m, 6, 6), return the one with the most evidence, and its posterior.
+
+    Small torques do not show that a force which the arm cannot feel is small too. So the covariance is the
+    mean's squared error under a wide prior.
+    """
+    columns = jacobians @ roots
+    weighted = columns.swapaxes(1, 2) / variance
+    strengths, axes = np.linalg.eigh(weighted @ columns)
+    strengths, pull = np.maximum(strengths, 0), -((weighted @ torque)[:, None] @ axes)[:, 0]
+    squares = SCALES[:, None, None] ** 2
+    gains = 1 + squares * strengths
+    evidence = np.sum(squares * pull**2 / gains - np.log(gains), axis=2)
+    scale, best = divmod(int(evidence.argmax()), len(axes))
+    axes, precision = (roots @ axes)[best], strengths[best] + (ROOM * SCALES[scale]) ** -2
+    wide = np.minimum(precision, strengths[best] + WIDE**-2)
+    mean = axes @ (pull[best] / precision)
+    shrunk = mean - axes @ (pull[best] / wide)
+    return best, mean, (axes / wide) @ axes.T + shrunk[:, None] * shrunk

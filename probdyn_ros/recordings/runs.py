@@ -56,10 +56,10 @@ def fit_recordings(
     progress: Progress | None = None,
 ) -> tuple[Model, Summary]:
     """Return the batch posterior, and how it explains a few hundred samples spread over the recordings."""
-    return teach_recordings(recordings, Model.from_urdf(robot, settings), progress)
+    return fit_recordings_from(recordings, Model.from_urdf(robot, settings), progress)
 
 
-def teach_recordings(
+def fit_recordings_from(
     recordings: Sequence[Recording], start: Model, progress: Progress | None = None
 ) -> tuple[Model, Summary]:
     """The same from any prior, such as `Model.for_sister`."""
@@ -74,7 +74,9 @@ def teach_recordings(
     summary, check = Summary(start.robot.joints), SpotCheck(start.regressor)
     start = replace(start, provenance=start.provenance.taught(*(each.path.name for each in recordings)))
     streams = map(stream, range(len(recordings)))
-    model = batch.teach(start, streams, summary.dropped, summary.hints, check.watch)
+    model, summary.dropped, left_out = batch.fit_from(start, streams, check.watch)
+    summary.hints += model.mistakes
+    summary.left_out = list(zip((each.path.name for each in recordings), left_out, strict=True))
     check.judge(model, summary)
     return model, summary
 

@@ -1,23 +1,29 @@
 """How well a run explained the efforts, joint by joint."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.dynamics.regressor import Memory, Regressor
+from probdyn_ros.dynamics.tool import NO_LOAD, Load
+from probdyn_ros.estimator.batch import LeftOut
 from probdyn_ros.estimator.estimates import Estimates
 from probdyn_ros.estimator.model import Model
 from probdyn_ros.inference.gaussian import Z_95, Prediction
 from probdyn_ros.signals.smoother import Frame
+
+MOST_SPANS = 5
 
 
 class Summary:
     """Running sums over a recording. The figures have shape (n,), and are NaN for a joint without efforts.
 
     `samples` have been added, `contacts` of them flagged as touched. `dropped` counts the samples that were
-    of no use, by cause, and `hints` names likely mistakes in the settings. `str()` gives it all as a table.
+    of no use, by cause, and `hints` names likely mistakes in the settings. `left_out` is what a fit did not
+    learn of each recording, by name. `str()` gives it all as a table.
     """
 
     def __init__(self, joints: Sequence[str]) -> None:
@@ -25,6 +31,7 @@ class Summary:
         self.samples = self.contacts = 0
         self.dropped: Counter[str] = Counter()
         self.hints: list[str] = []
+        self.left_out: list[tuple[str, LeftOut]] = []
         self._sums = np.zeros((5, len(self.joints)))
 
     def add(self, estimates: Estimates) -> None:
@@ -67,6 +74,7 @@ class Summary:
         lines = self._table() if self._sums[0].any() else []
         if self.contacts:
             lines.append(f"contact flagged in {self.contacts} samples")
+        lines += [line for name, left_out in self.left_out for line in _left_out_lines(name, left_out)]
         lines += [f"dropped {count}: {cause}" for cause, count in self.dropped.most_common()]
         return "\n".join([*lines, *(f"hint: {hint}" for hint in self.hints)])
 
@@ -83,6 +91,17 @@ class Summary:
         return [*lines, "errors and std are RMS, in N·m (N for a prismatic joint)"]
 
 
+def _left_out_lines(name: str, left_out: LeftOut) -> Iterator[str]:
+    if spans := left_out.spans:
+        seconds = sum(end - start for start, end in spans)
+        listed = [f"{start:.1f} to {end:.1f} s" for start, end in spans[:MOST_SPANS]]
+        listed += [f"{len(spans) - MOST_SPANS} more"] if len(spans) > MOST_SPANS else []
+        yield f"left out {seconds:.1f} s of {name!r}, where contact was not ruled out: {', '.join(listed)}"
+    for link, mass in left_out.loads.items():
+        if round(mass, 2):
+            yield f"the load on {link!r} changed by {mass:+.2f} kg in {name!r}, and the model has the last"
+
+
 class SpotCheck:
     """Keeps a bounded, evenly spread choice of raw samples, to judge a fit without a second reading."""
 
@@ -91,14 +110,15 @@ class SpotCheck:
     def __init__(self, regressor: Regressor) -> None:
         self._regressor = regressor
         self._memory: Memory = {}
-        self._kept: list[tuple[Frame, Memory]] = []
+        self._kept: list[tuple[Frame, Array, Memory]] = []
         self._seen, self._stride = 0, 1
 
-    def watch(self, frame: Frame) -> None:
-        """Consider a frame that is being learned."""
+    def watch(self, frame: Frame, load: Array, free: Array) -> None:
+        """Consider a frame that the learner gets, with its loads and which rows are free of contact."""
+        frame = frame._replace(settled=frame.settled & free)
         frame = frame.part(slice(None, None, -(-len(frame.time) // self.ROWS)))
         if self._seen % self._stride == 0:
-            self._kept.append((Frame(*map(np.array, frame)), dict(self._memory)))
+            self._kept.append((Frame(*map(np.array, frame)), load[free.argmax()], dict(self._memory)))
         self._regressor.follow(frame.position, self._regressor.at_motors(frame.velocity), self._memory)
         self._seen += 1
         if len(self._kept) == self.MOST:
@@ -106,8 +126,9 @@ class SpotCheck:
 
     def judge(self, model: Model, summary: Summary) -> None:
         """Add the kept samples to `summary`, as `model` predicts them."""
-        for frame, memory in self._kept:
-            torque, urdf_torque = model.evaluator(memory).effort(frame)
+        for frame, load, memory in self._kept:
+            loads = tuple(Load(each, NO_LOAD.covariance) for each in load.reshape(-1, 10))
+            torque, urdf_torque = replace(model, loads=loads).evaluator(memory).effort(frame)
             # A lagging sensor's first answers are to motion before the frame.
             rows = frame.settled & (frame.time >= frame.time[0] + 3 * sum(model.arm.lag))
             chosen = Prediction(*(values[rows] for values in vars(torque).values()))

@@ -9,6 +9,8 @@ from probdyn_ros.base.arrays import Array
 from probdyn_ros.base.errors import ProbdynError
 from probdyn_ros.settings.declaration import Declared, setting
 
+CONTACT_LIMITS = ("contact_force", "contact_torque")
+
 
 @dataclass(frozen=True, kw_only=True)
 class Settings(Declared):
@@ -58,10 +60,21 @@ class Settings(Declared):
         1e-12,
         0.1,
     )
+    contact_force: float = setting(
+        0.0,
+        "A larger force on a tool is always reported as a contact, and a smaller one is allowed. "
+        "0: report all that is felt.",
+        "N",
+        0,
+        1e6,
+    )
+    contact_torque: tuple[float, ...] = setting(
+        (0.0,), "The same for the external torque at a joint: one value, or one per joint.", "N·m", 0, 1e6
+    )
     contact_timeout: float = setting(
         30.0,
-        "After this much motion in one contact, even a large torque that depends on the motion alone is "
-        "learned as a change of the arm. 0: never.",
+        "If a run starts with a torque that no force on a tool explains, even a large change of the arm is "
+        "considered after this much motion. 0: never.",
         "s",
         0,
         86400,

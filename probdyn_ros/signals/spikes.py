@@ -12,6 +12,7 @@ from probdyn_ros.signals.joints import LARGEST, Floats, Reading
 WITNESSES = 4
 VELOCITY_STEP = 1.0  # rad/s; never a spike
 EFFORT_STEP = 0.1  # of the effort's scale; never a spike
+HARDEST_HIT = 100  # of the steps that are never a spike
 FADE_EVERY = 100  # readings
 
 
@@ -19,7 +20,8 @@ class SpikeFilter:
     """Blanks single values to NaN, and never drops a reading.
 
     A step larger than the recent ones holds the stream back until `WITNESSES` more readings show whether
-    the new level lasts. The first values are checked in the same way. `absent` is the reader's stand-in for
+    the new level lasts. But a hit is that sudden too, so an effort needs only the next reading to agree. The
+    first values are checked in the same way. `absent` is the reader's stand-in for
     an array that was not sent, which has been counted already.
     """
 
@@ -65,7 +67,7 @@ class SpikeFilter:
             reading = self._held[0]
             values = [*reading.velocity, *reading.effort]
             leaps = self._leaps(values)
-            if leaps and len(self._held) <= witnesses:
+            if leaps and len(self._held) <= witnesses and not self._is_hit(values):
                 break
             self._held.popleft()
             if leaps or math.inf in map(abs, values):
@@ -75,6 +77,19 @@ class SpikeFilter:
             released.append(reading)
         return released
 
+    def _is_hit(self, values: list[float]) -> bool:
+        leaps = map(gt, map(abs, map(sub, values, self._level)), self._allowed)
+        return len(self._held) > 1 and all(
+            self._is_seconded(index, values[index], self._held[1]) for index, leap in enumerate(leaps) if leap
+        )
+
+    def _is_seconded(self, index: int, value: float, following: Reading) -> bool:
+        """Whether this is an effort that has stepped by what a hit could give, and the next is with it."""
+        joint, level = index - len(self._joints), self._level[index]
+        if joint < 0 or not abs(value - level) < HARDEST_HIT * self._allowed[index]:
+            return False
+        return 1 / 4 < (following.effort[joint] - level) / (value - level) < HARDEST_HIT
+
     def _blank(self, values: list[float], stamp: int) -> None:
         later = [(*reading.velocity, *reading.effort) for reading in self._held]
         found = {}
@@ -82,7 +97,8 @@ class SpikeFilter:
             if not (math.isinf(value) or abs(value - level) > self._allowed[index]):
                 continue
             around = [x for x in (level, *(other[index] for other in later)) if abs(x) < LARGEST]
-            if abs(value) >= LARGEST or _stands_out(value, around, self._allowed[index]):
+            is_hit = bool(self._held) and self._is_seconded(index, value, self._held[0])
+            if abs(value) >= LARGEST or (not is_hit and _stands_out(value, around, self._allowed[index])):
                 kind, joint = divmod(index, len(self._joints))
                 found[("absurd velocity", "absurd effort")[kind]] = self._joints[joint], value
                 values[index] = math.nan

@@ -18,7 +18,7 @@ from probdyn_ros import (
 )
 from probdyn_ros.analysis.change.comparison import compare
 from probdyn_ros.analysis.change.weighing import weigh
-from probdyn_ros.estimator.batch import teach
+from probdyn_ros.estimator.batch import fit_from
 from probdyn_ros.estimator.estimates import Estimates
 from probdyn_ros.recordings.reading import open_recording
 
@@ -105,7 +105,7 @@ def test_five_seconds_after_a_sister_panda_beat_five_after_the_urdf(recordings):
     lesson = [sample for sample in stream if sample.stamp < stream[0].stamp + 5e9]
     errors = []
     for start in (fit([first.samples()], robot).for_sister(), Model.from_urdf(robot)):
-        unseen = Estimates.join(list(predict(teach(start, [lesson]), stream[len(lesson) :])))
+        unseen = Estimates.join(list(predict(fit_from(start, [lesson]).model, stream[len(lesson) :])))
         errors.append(np.sqrt(np.mean(unseen.external**2, axis=0)))
     assert np.mean(errors[0] / errors[1]) < 0.97
 

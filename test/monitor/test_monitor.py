@@ -8,7 +8,6 @@ import pytest
 from cell_support import BENT, Cell, column, taught, watch
 
 from probdyn_ros import Estimator, Motion, Settings
-from probdyn_ros.monitor.supervisor import TRANSITIONS, Event, State, Supervisor
 
 FORCE = np.array([25.0, -30.0, 15.0])
 
@@ -163,24 +162,3 @@ def test_a_saved_model_is_not_in_doubt(cell, tmp_path):
 def test_a_reset_in_mid_stream_learns_the_arm_again(cell):
     estimator, felt = watch(taught(), cell.record(cell.moving(12)), {2.0: Estimator.reset})
     assert 7 < estimator.model.seconds < 10 and not column(felt, "contact").any()
-
-
-@pytest.mark.parametrize(("state", "event"), list(product(State, Event)))
-def test_the_supervisor_follows_its_table(state, event):
-    supervisor = Supervisor()
-    supervisor.state = state
-    supervisor.handle(event, 5.0)
-    after = supervisor.state
-    assert after is TRANSITIONS[state].get(event, state) and supervisor.since == 5.0 * (after is not state)
-    if event is Event.TOUCH:
-        assert after.contact and not after.teaches
-    if state is State.FAULT:
-        assert (after is State.FAULT) == (event is not Event.RELEASE)
-
-
-@pytest.mark.parametrize("start", State)
-def test_every_state_can_be_reached_from_every_other(start):
-    reached = {start}
-    for _ in State:
-        reached |= {after for state in reached for after in TRANSITIONS[state].values()}
-    assert reached == set(State)

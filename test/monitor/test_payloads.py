@@ -74,7 +74,7 @@ def test_announcing_at_the_grip_of_a_quick_cycle_is_no_worse_than_silence(cell):
 def test_an_announcement_with_a_later_stamp_waits_for_it(cell):
     recording = cell.record(cell.resting(7), load=lambda time: 2.0 * (time > 5))
     felt = watch(taught(), recording, {0.5: lambda each: each.payload_changed(round(5.9e9))})[1]
-    assert not felt[400].feeling.in_doubt and not column(felt, "contact").any()
+    assert not felt[400].residual.in_doubt and not column(felt, "contact").any()
     assert felt[-1].payload.mass == pytest.approx(2, abs=0.25)
 
 

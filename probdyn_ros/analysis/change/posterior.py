@@ -13,7 +13,7 @@ import numpy as np
 
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.dynamics.tool import Load
-from probdyn_ros.estimator.batch import teach
+from probdyn_ros.estimator.batch import fit_from
 from probdyn_ros.estimator.model import Model
 from probdyn_ros.inference.gaussian import Gaussian, covariance_root
 from probdyn_ros.inference.regression import condition
@@ -80,7 +80,7 @@ def explain(model: Model, information: Array, vector: Array, doubt: Array | floa
 def change_in(samples: Iterable[Sample], model: Model) -> tuple[Change, Model]:
     """Return the change that a recording shows, in which nothing changes and nothing touches the arm."""
     regressor, settings = model.regressor, replace(model.settings, friction_drift=0.0)
-    start = model.knowledge.inherited(regressor, directions(model))
-    later = teach(Model.of(regressor, settings, start), [samples])
+    start = model.knowledge.as_prior(regressor, directions(model))
+    later = fit_from(Model.of(regressor, settings, start), [samples]).model
     sums = later.knowledge.evidence.sums()
     return explain(model, sums[:-1, :-1], sums[:-1, -1]), later

@@ -88,6 +88,7 @@ class Diagnostics:
             ("interval scale", health.interval_scale),
             ("error", health.error),
             ("friction over baseline", health.friction),
+            ("holding torque moved (N·m)", health.holding_torque),
         ):
             values.update({f"{figure}: {joint}": f"{x:.3f}" for joint, x in zip(joints, row, strict=True)})
 

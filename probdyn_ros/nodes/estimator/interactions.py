@@ -1,6 +1,8 @@
 """What the estimator node publishes about contacts and loads, as each sample arrives."""
 
+from collections.abc import Callable
 from functools import partial
+from operator import attrgetter
 
 import numpy as np
 from geometry_msgs.msg import InertiaStamped, WrenchStamped
@@ -20,34 +22,37 @@ PAYLOAD_PERIODS = (100_000_000, 1_000_000_000)  # ns; while the load is being we
 
 
 class Interactions:
-    """The topics `~/contact`, `~/contact/force`, `~/wrench`, `~/payload` and `~/payloads`."""
+    """The topics `~/contact`, `~/contact/force`, `~/wrench`, `~/wrench/std`, `~/payload` and `~/payloads`."""
 
     def __init__(self, node: Node) -> None:
         self._contact = node.create_publisher(Bool, "~/contact", DEPTH)
         self._wrench, self._force = _WrenchTopic(node, "~/wrench"), _WrenchTopic(node, "~/contact/force")
+        self._std = _WrenchTopic(node, "~/wrench/std", attrgetter("local_std"))
         self._payload = node.create_publisher(InertiaStamped, "~/payload", 10)
         self._payloads = node.create_publisher(InertiaStamped, "~/payloads", 10)
         self._stamp = self._told_contact = self._told_loads = 0
-        self._touched, self._is_heard = False, [1, 1]
+        self._touched, self._is_heard = False, [1, 1, 1]
         self._loads: object = None
 
     def publish(self, now: Interaction) -> None:
         """Publish what is due after a sample. One that the stream guard has held back brings nothing new."""
         if now.stamp == self._stamp:
             return
-        self._stamp, feeling = now.stamp, now.feeling
+        self._stamp, residual = now.stamp, now.residual
         if now.contact != self._touched or not 0 <= now.stamp - self._told_contact < CONTACT_PERIOD:
             self._touched, self._told_contact = now.contact, now.stamp
             self._contact.publish(Bool(data=now.contact))
             self._is_heard = [
-                topic.publisher.get_subscription_count() for topic in (self._wrench, self._force)
+                topic.publisher.get_subscription_count() for topic in (self._wrench, self._force, self._std)
             ]
         if self._is_heard[0]:
-            self._wrench.publish(now.stamp, feeling.regressor.mount.link, feeling.at_tool)
+            self._wrench.publish(now.stamp, residual.regressor.mount.link, residual.at_tool)
+        if self._is_heard[2]:
+            self._std.publish(now.stamp, residual.regressor.mount.link, residual.at_tool)
         if self._is_heard[1] and (link := now.link):
-            self._force.publish(now.stamp, link, feeling.at_link[1])
-        if not 0 <= now.stamp - self._told_loads < PAYLOAD_PERIODS[feeling.loads is self._loads]:
-            self._loads, self._told_loads = feeling.loads, now.stamp
+            self._force.publish(now.stamp, link, residual.at_link[1])
+        if not 0 <= now.stamp - self._told_loads < PAYLOAD_PERIODS[residual.loads is self._loads]:
+            self._loads, self._told_loads = residual.loads, now.stamp
             if self._payload.get_subscription_count():
                 self._payload.publish(_payload_message(now.payload, now.stamp))
             for payload in now.payloads if self._payloads.get_subscription_count() else ():
@@ -57,7 +62,10 @@ class Interactions:
 class _WrenchTopic:
     """A wrench stays the same for several samples, so it is packed only once."""
 
-    def __init__(self, node: Node, topic: str) -> None:
+    def __init__(
+        self, node: Node, topic: str, values: Callable[[Wrench], Array] = attrgetter("local")
+    ) -> None:
+        self._values = values
         self.publisher = node.create_publisher(WrenchStamped, topic, DEPTH)
         self._patterns: dict[str, Pattern] = {}
         self._wrench: Wrench | None = None
@@ -67,7 +75,7 @@ class _WrenchTopic:
         if link not in self._patterns:
             self._patterns[link] = Pattern(self.publisher, partial(_wrench_message, link), 6)
         if wrench is not self._wrench:
-            self._wrench, self._packed = wrench, wrench.local.tobytes()
+            self._wrench, self._packed = wrench, self._values(wrench).tobytes()
         self._patterns[link].publish(stamp, self._packed)
 
 

@@ -31,7 +31,7 @@ from probdyn_ros.nodes.estimator.interactions import Interactions
 from probdyn_ros.nodes.estimator.outputs import Outputs
 from probdyn_ros.nodes.estimator.snapshots import Snapshots
 from probdyn_ros.settings.controller import DRIVER_TOOL
-from probdyn_ros.settings.estimator import Settings
+from probdyn_ros.settings.estimator import CONTACT_LIMITS, Settings
 from probdyn_ros.settings.node import NodeSettings
 from probdyn_ros.signals.sample import Sample
 from probdyn_ros.signals.stream import choose_joints, enough_samples
@@ -46,7 +46,7 @@ class EstimatorNode(BaseNode):
     """`estimator` exists once the settings, the model file or the first samples have named the joints."""
 
     def __init__(self) -> None:
-        super().__init__("probdyn", Settings, NodeSettings, changeable=DRIVER_TOOL)
+        super().__init__("probdyn", Settings, NodeSettings, changeable=(*DRIVER_TOOL, *CONTACT_LIMITS))
         self._settings, self._wiring = self.parameters.read(Settings), self.parameters.read(NodeSettings)
         wiring = self._wiring
         self._urdf = self.wait_for_urdf(wiring)
@@ -54,7 +54,7 @@ class EstimatorNode(BaseNode):
         # The stream waits for the learner, so that has a thread to itself. The other has all that can wait.
         self._solver, self._chores = ThreadPoolExecutor(1, "solver"), ThreadPoolExecutor(1, "chores")
         self._store = ModelStore(wiring, self._chores) if wiring.model else None
-        self._learning = wiring.learning
+        self._learning, self._expects_contact = wiring.learning, False
         self._first: list[Sample] = []
         self._prior: Model | None = None
         self._obstacle = ""
@@ -75,7 +75,7 @@ class EstimatorNode(BaseNode):
             self, self._model_for, self._motion, self._feedforward.watch_whole, self._chores
         )
         self._snapshots = Snapshots(self)
-        self.parameters.on_change = self._check_driver
+        self.parameters.on_change = self._take_parameters
         self._intake = Intake(self, wiring.effort_topic)
         self._diagnostics = Diagnostics(self, self._intake, self._store, self._chores)
         self._status = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
@@ -84,6 +84,8 @@ class EstimatorNode(BaseNode):
         self.create_service(Trigger, "~/reset", self._trigger(self._reset))
         self.create_service(Trigger, "~/roll_back", self._trigger(self._roll_back))
         self.create_service(Trigger, "~/payload_changed", self._trigger(self._payload_changed))
+        self.create_service(Trigger, "~/tare", self._trigger(self._tare))
+        self.create_service(SetBool, "~/expect_contact", self._expect_contact)
         self.create_service(SetBool, "~/set_learning", self._set_learning)
 
     def step(self) -> None:
@@ -147,6 +149,7 @@ class EstimatorNode(BaseNode):
             )
         self.estimator, self._obstacle = Estimator.from_model(model, self._solver), ""
         self.estimator.learning = self._learning
+        self.estimator.expect_contact(self._expects_contact)
         origin = f"{model.seconds:.0f} s of saved learning" if model.seconds else "the URDF"
         self.get_logger().info(f"estimating {', '.join(model.robot.joints)}, starting from {origin}")
 
@@ -154,11 +157,14 @@ class EstimatorNode(BaseNode):
         if estimates and self.estimator:
             self._outputs.hold(estimates, list(self.estimator.robot.joints))
 
-    def _check_driver(self) -> None:
+    def _take_parameters(self) -> None:
         """Refuse bad settings now, and not when they are used."""
-        settings = self.parameters.read(NodeSettings)
+        wiring, settings = self.parameters.read(NodeSettings), self.parameters.read(Settings)
         if self.estimator:
-            self._driver = self._driver.with_tool(settings)
+            driver, given = self._driver.with_tool(wiring), self.parameters.given
+            self.estimator.set_contact_limits(*map(given.get, CONTACT_LIMITS))
+            self._driver = driver
+        self._settings, self._prior = settings, None
 
     def _motion(self) -> tuple[Array, Array] | None:
         return self.estimator.motion if self.estimator else None
@@ -225,6 +231,18 @@ class EstimatorNode(BaseNode):
     def _payload_changed(self, estimator: Estimator) -> str:
         estimator.payload_changed()
         return "learning the payload"
+
+    def _tare(self, estimator: Estimator) -> str:
+        estimator.tare()
+        return "tared"
+
+    def _expect_contact(self, request: SetBool.Request, _: SetBool.Response) -> SetBool.Response:
+        self._expects_contact = request.data
+        if self.estimator:
+            self.estimator.expect_contact(request.data)
+        return SetBool.Response(
+            success=True, message="expecting contact" if request.data else "expecting none"
+        )
 
     def _set_learning(self, request: SetBool.Request, _: SetBool.Response) -> SetBool.Response:
         self._learning = request.data

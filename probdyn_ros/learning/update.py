@@ -1,4 +1,4 @@
-"""What one stretch of a run teaches."""
+"""The sequential update: what a segment of a run adds to the evidence, the drift and the factors."""
 
 from dataclasses import replace
 from functools import lru_cache
@@ -12,7 +12,7 @@ from probdyn_ros.inference.gaussian import Gaussian, variances
 from probdyn_ros.learning import drift, friction, repetition
 from probdyn_ros.learning.knowledge import Knowledge
 from probdyn_ros.learning.prior import Prior
-from probdyn_ros.learning.rows import Stretch
+from probdyn_ros.learning.segments import Segment
 from probdyn_ros.learning.tuning import TUNING
 from probdyn_ros.model import spread
 from probdyn_ros.model.lag import Sensor
@@ -20,64 +20,78 @@ from probdyn_ros.settings.estimator import Settings
 from probdyn_ros.signals.lowpass import LowPass
 
 
-class Lesson:
-    """Takes `knowledge` through the consecutive stretches of one run, under the lag that it has.
+class SequentialUpdate:
+    """Takes `knowledge` through the consecutive segments of one run, under the lag that it has.
 
-    `jump` is the share by which friction may have changed just before the first.
+    `drift_step` is the std by which the drift may have stepped just before the first.
     """
 
     def __init__(
-        self, regressor: Regressor, settings: Settings, prior: Prior, knowledge: Knowledge, jump: float
+        self,
+        regressor: Regressor,
+        settings: Settings,
+        prior: Prior,
+        knowledge: Knowledge,
+        drift_step: Array | float,
     ) -> None:
         self.knowledge = knowledge
         self._regressor, self._settings, self._prior = regressor, settings, prior
         self._memory: Memory = {}
         self._sensor, self._lowpass = Sensor(), LowPass(1 / settings.learning_rate)
         self._aged: float | None = None
-        self._jump = jump
-        self._solved = self._judged = self._rows
-        self._judge = self._next_judge = knowledge
-        self._snapshot_of = lru_cache(1)(lambda judge: judge.snapshot(regressor))  # a judge serves for long
+        self._drift_step = drift_step
+        self._solved = self._held_out = self._rows
+        self._holdout = self._next_holdout = knowledge
+        self._snapshot_of = lru_cache(1)(
+            lambda holdout: holdout.snapshot(regressor)
+        )  # a model is held out for long
 
-    def learn(self, stretch: Stretch) -> None:
-        """Judge the model on a stretch, and then learn from it."""
+    def learn(self, segment: Segment) -> None:
+        """Test the model on a segment, and then learn from it."""
         regressor, old = self._regressor, self.knowledge
-        moving, measured = stretch.moves(regressor.robot.unit), ~np.isnan(stretch.effort)
+        moving, measured = segment.moves(regressor.robot.unit), ~np.isnan(segment.effort)
         if old.knows_motion and not moving:  # rest teaches little, and hides a light push
             return
-        rows = self._sensor.respond(old.lag, stretch.time, stretch.rows(regressor, self._memory))
+        rows = self._sensor.respond(old.lag, segment.time, segment.rows(regressor, self._memory))
         if not (seen := measured.any(axis=1)).any():
             return
         novelty = np.zeros(len(rows))
         experience, novelty[seen] = repetition.visit(
-            old.experience, regressor.robot, stretch.position[seen], stretch.velocity[seen]
+            old.experience, regressor.robot, segment.position[seen], segment.velocity[seen]
         )
-        sliding = 1 - np.exp(-0.5 * np.minimum((stretch.velocity / STANDSTILL) ** 2, 100))
+        sliding = 1 - np.exp(-0.5 * np.minimum((segment.velocity / STANDSTILL) ** 2, 100))
         trust = measured * (TUNING.stuck_weight + (1 - TUNING.stuck_weight) * sliding)
-        step = min(float(np.ptp(stretch.time)) / max(len(rows) - 1, 1), TUNING.stretch / len(rows))
+        step = min(float(np.ptp(segment.time)) / max(len(rows) - 1, 1), TUNING.segment / len(rows))
 
         along = old.drift_directions(regressor)
-        effort = np.nan_to_num(stretch.effort) - stretch.load_torque(regressor, rows)
-        table = np.concatenate([rows, (effort - rows @ (along @ old.drift.mean))[..., None]], axis=2)
+        effort = np.nan_to_num(segment.effort) - segment.load_torque(regressor, rows)
+        table = np.concatenate([rows, effort[..., None]], axis=2)
         if old.knows_motion:
-            trust *= self._calm(table)
+            trust *= self._robust_weights(_without(table, along @ old.drift.mean))
+        filtered, shares = self._filtered(segment.time, table, trust, novelty)
+        drifted = self._drifted(
+            segment.time[-1], along, _without(filtered, along @ old.drift.mean), shares[0]
+        )
         sparse = slice(None, None, max(round(1 / (self._settings.learning_rate * step or np.inf)), 1))
         self._calibrate(
-            Stretch(*(field[sparse] for field in stretch)), table[sparse], novelty[sparse], step * len(rows)
+            Segment(*(field[sparse] for field in segment)),
+            _without(table[sparse], along @ old.drift.mean),
+            novelty[sparse],
+            step * len(rows),
         )
 
         weights = trust * novelty[:, None]
-        filtered, shares = self._filtered(stretch.time, table, trust, novelty)
-        raw = table[sparse], weights[sparse], stretch.scatter[sparse]
+        filtered = _without(filtered, along @ drifted.mean)
+        raw = _without(table[sparse], along @ drifted.mean), weights[sparse], segment.scatter[sparse]
         error = effort - rows @ regressor.urdf_parameters
         in_motion = (
-            step * measured * novelty[:, None] * np.tanh(stretch.velocity / (2 * STANDSTILL)) ** 2 * moving
+            step * measured * novelty[:, None] * np.tanh(segment.velocity / (2 * STANDSTILL)) ** 2 * moving
         )
         self.knowledge = replace(
             self.knowledge,
             evidence=old.evidence.add(filtered, shares[1], *raw),
             urdf_error=old.urdf_error + np.sum([in_motion, in_motion * error**2], axis=1),
-            drift=self._drifted(stretch.time[-1], along, filtered, shares[0]),
+            drift=drifted,
             experience=experience,
             seconds=old.seconds + step * seen.sum(),
             moving_seconds=old.moving_seconds + step * seen.sum() * moving,
@@ -91,16 +105,19 @@ class Lesson:
         evidence = replace(old.evidence, structure=self._prior.structure(old.urdf_error))
         evidence, posterior = evidence.solve(rounds)
         mean = friction.rising(self._regressor, posterior, old.experience.top_speed)
-        self.knowledge = replace(old, evidence=evidence, posterior=Gaussian(mean, posterior.covariance))
+        drifted = old.drift.rescaled(np.sqrt(old.evidence.misfit / evidence.misfit))
+        self.knowledge = replace(
+            old, evidence=evidence, posterior=Gaussian(mean, posterior.covariance), drift=drifted
+        )
         self._solved = self._rows
-        if self._rows > 1.5 * self._judged:
-            self._judge, self._next_judge, self._judged = self._next_judge, self.knowledge, self._rows
+        if self._rows > 1.5 * self._held_out:
+            self._holdout, self._next_holdout, self._held_out = self._next_holdout, self.knowledge, self._rows
 
     @property
     def _rows(self) -> float:
         return float(self.knowledge.evidence.bands.counts[0].sum())
 
-    def _calm(self, table: Array) -> Array:
+    def _robust_weights(self, table: Array) -> Array:
         """Return weights (N, n) under which no jolt counts as more than an outlier of the noise."""
         old, rows = self.knowledge, table[..., :-1]
         residual = table[..., -1] - rows @ old.posterior.mean
@@ -117,31 +134,40 @@ class Lesson:
         shares = np.reshape([each.share for each in found], means.shape[:2])
         return means[..., :-1], np.array([shares, shares * means[..., -1]])
 
-    def _calibrate(self, stretch: Stretch, table: Array, novelty: Array, seconds: float) -> None:
+    def _calibrate(self, segment: Segment, table: Array, novelty: Array, seconds: float) -> None:
         """Fit the spread's law to the errors of an earlier model, to which more of the motion is new."""
-        regressor, judge = self._regressor, self._judge
-        if not judge.seconds:
+        regressor, holdout = self._regressor, self._holdout
+        if not holdout.seconds:
             return
-        snapshot, rows = self._snapshot_of(judge), table[..., :-1]
+        snapshot, rows = self._snapshot_of(holdout), table[..., :-1]
         own = variances(rows, snapshot.covariance)
-        parts = spread.parts(snapshot, regressor.robot, stretch.position, stretch.velocity, own)
-        state = regressor.parts(stretch.position, stretch.velocity, stretch.acceleration)[1]
+        parts = spread.parts(snapshot, regressor.robot, segment.position, segment.velocity, own)
+        state = regressor.parts(segment.position, segment.velocity, segment.acceleration)[1]
         sticking = spread.sticking(snapshot, regressor, state, self._settings.half_width)
-        squares = (table[..., -1] - rows @ judge.posterior.mean) ** 2 + stretch.scatter
-        weights = ~np.isnan(stretch.effort) * seconds / len(rows)
+        squares = (table[..., -1] - rows @ holdout.posterior.mean) ** 2 + segment.scatter
+        weights = ~np.isnan(segment.effort) * seconds / len(rows)
         calibration = self.knowledge.calibration.updated(parts, sticking, squares, weights, novelty)
         self.knowledge = replace(self.knowledge, calibration=calibration)
 
     def _drifted(self, now: float, along: Array, filtered: Array, weights: Array) -> drift.Drift:
         old, rows = self.knowledge, filtered[..., :-1]
         minutes, self._aged = 0.0 if self._aged is None else (now - self._aged) / 60, now
-        step = self._jump + min(self._settings.friction_drift * np.sqrt(minutes), TUNING.most_drift)
-        self._jump = 0.0
-        if not (old.knows_motion and (step or old.drift.covariance.any())):
+        prior = old.drift.predicted(self._settings.friction_drift * np.sqrt(minutes)).stepped(
+            self._drift_step
+        )
+        self._drift_step = 0.0
+        if not (old.knows_motion and prior.covariance.any()):
             return old.drift
-        # What θ's own doubt explains is the same all through a stretch, so it does not average out.
+        # What θ's own doubt explains is the same all through a segment, so it does not average out.
         own = variances(rows, old.posterior.covariance)
         whiten = np.sqrt(weights / (1 / old.evidence.band_weights[-1] + len(rows) * own))
         columns = (rows @ along * whiten[..., None]).reshape(-1, along.shape[1])
         residual = (filtered[..., -1] - rows @ old.posterior.mean) * whiten
-        return old.drift.loosened(step).updated(columns, residual.ravel())
+        return prior.updated(columns, residual.ravel())
+
+
+def _without(table: Array, change: Array) -> Array:
+    """Return a table [Y, τ] whose τ is without the torque of a `change` (p,) of θ."""
+    found = table.copy()
+    found[..., -1] -= table[..., :-1] @ change
+    return found

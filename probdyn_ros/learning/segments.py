@@ -1,4 +1,4 @@
-"""From frames at the sensor's rate to the stretches of filtered rows that are learned."""
+"""From frames at the sensor's rate to the segments of filtered rows that are learned."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -12,10 +12,11 @@ from probdyn_ros.settings.estimator import Settings
 from probdyn_ros.signals.smoother import Frame
 
 
-class Stretch(NamedTuple):
+class Segment(NamedTuple):
     """N consecutive states at an even pace. `time` is (N,), `load` (N, 10 tools), and the others (N, n).
 
-    `effort` is NaN where it is not to be learned. `scatter` is the variance of the raw efforts about it.
+    `effort` is what was `measured`, but NaN where it is not to be learned. `scatter` is the variance of the
+    raw efforts about it.
     """
 
     time: Array
@@ -23,6 +24,7 @@ class Stretch(NamedTuple):
     velocity: Array
     acceleration: Array
     effort: Array
+    measured: Array
     scatter: Array
     load: Array
 
@@ -39,25 +41,26 @@ class Stretch(NamedTuple):
         return (rows[..., regressor.load_columns] @ self.load[..., None])[..., 0]
 
 
-class Cutter:
-    """Cuts a run into stretches by its stamps, so that they do not depend on how its frames fall."""
+class Segmenter:
+    """Cuts a run into segments by its stamps, so that they do not depend on how its frames fall."""
 
     def __init__(self, settings: Settings) -> None:
         self._rate = settings.thinned_rate
-        self._bins = max(round(TUNING.stretch * self._rate), 1)
+        self._bins = max(round(TUNING.segment * self._rate), 1)
         self._held: list[tuple[Array, Array, Array]] = []
 
-    def push(self, frame: Frame, load: Array) -> Iterator[Stretch]:
-        """Take the next frame with its loads, and yield the stretches that it completes."""
-        effort = np.where(frame.settled[:, None], frame.effort, np.nan)
-        table = np.stack([frame.position, frame.velocity, frame.acceleration, effort], axis=1)
+    def push(self, frame: Frame, load: Array, free: Array) -> Iterator[Segment]:
+        """Take the next frame as `Learner.push` does, and yield the segments that it completes."""
+        measured = np.where(frame.settled[:, None], frame.effort, np.nan)
+        effort = np.where(free[:, None], measured, np.nan)
+        table = np.stack([frame.position, frame.velocity, frame.acceleration, effort, measured], axis=1)
         index = np.floor(frame.time * self._rate) // self._bins
         for rows in np.split(np.arange(len(index)), np.flatnonzero(np.diff(index)) + 1):
             if self._held and np.floor(self._held[0][0][0] * self._rate) // self._bins != index[rows[0]]:
                 yield from self.flush()
             self._held.append((frame.time[rows], table[rows], load[rows]))
 
-    def flush(self) -> Iterator[Stretch]:
+    def flush(self) -> Iterator[Segment]:
         """Yield what is held."""
         if self._held:
             time, table, load = (np.concatenate(each) for each in zip(*self._held, strict=True))
@@ -65,7 +68,7 @@ class Cutter:
             yield _thinned(time, table, load, self._rate)
 
 
-def _thinned(time: Array, table: Array, load: Array, rate: float) -> Stretch:
+def _thinned(time: Array, table: Array, load: Array, rate: float) -> Segment:
     """Average over short bins. The motion is smooth, so the regressor of a mean is the regressors' mean."""
     bins = np.floor(time * rate)
     starts = np.unique(bins, return_index=True)[1]
@@ -78,5 +81,5 @@ def _thinned(time: Array, table: Array, load: Array, rate: float) -> Stretch:
         own = np.repeat(np.arange(len(starts)), counts)
         left = table[:, 3] - means[own, 3] - slope[own] * (time - middles[own])[:, None]
         scatter = np.nan_to_num(np.add.reduceat(left**2, starts) / counts[:, None])
-    position, velocity, acceleration, effort = means.transpose(1, 0, 2)
-    return Stretch(middles, position, velocity, acceleration, effort, scatter, load[starts])
+    position, velocity, acceleration, effort, measured = means.transpose(1, 0, 2)
+    return Segment(middles, position, velocity, acceleration, effort, measured, scatter, load[starts])
