@@ -70,7 +70,8 @@ def holding_moved(model: Model) -> tuple[Array, tuple[str, ...]]:
     whole, unexplained = model.commissioned.moved(model.regressor, model.arm.mean, model.snapshot.mean)
     line = (
         f"the holding torque of {quoted(model.robot.joints, unexplained > 0)} has moved by up to "
-        f"{unexplained.max():.2g} N·m since commissioning, and no load explains it: check the arm or roll back"
+        f"{unexplained.max():.2g} N·m since commissioning, and no load explains it: "
+        "check the arm, or roll the model back"
     )
     return whole, (line,) if unexplained.any() else ()
 

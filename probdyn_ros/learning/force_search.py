@@ -101,13 +101,14 @@ class ForceSearch:
         wrenches = np.linalg.solve(precision, pull[..., None])[..., 0]
         evidences = (np.sum(wrenches * pull, axis=1) - np.linalg.slogdet(precision)[1]) / 2
 
-        best = int(evidences.argmax())
-        torque, inside = np.zeros(len(rows)), slice(edges[firsts[best]], edges[lasts[best]])
-        torque[inside] = forces[inside] @ wrenches[best]
-        squares = (
-            np.square([residual, residual - unexplained(torque)]).reshape(2, -1, joints).sum(axis=1) + 1e-12
-        )
-        gain = float(np.exp(np.mean(np.log(squares[0] / squares[1]))))
+        def misfit(span: int) -> Array:
+            torque, inside = np.zeros(len(rows)), slice(edges[firsts[span]], edges[lasts[span]])
+            torque[inside] = forces[inside] @ wrenches[span]
+            return np.log(np.square(residual - unexplained(torque)).reshape(-1, joints).sum(axis=0) + 1e-12)
+
+        # A force all the way through cannot be told from a mistake in the settings, so it is the one to beat.
+        best, throughout = int(evidences.argmax()), count - 1
+        gain = float(np.exp(np.mean(misfit(throughout) - misfit(best))))
         # A force until some time looks much like the opposite one from then on, which would be real work.
         rival = evidences[(firsts > 0) & (lasts == count)].max() if firsts[best] == 0 else 0.0
         is_clear = gain > TUNING.opening_gain and (evidences[best] - rival) * gain > DECISIVE

@@ -31,7 +31,7 @@ class Event:
     cause: Cause
     mean: Array
     covariance: Array
-    log_prior: float = 0.0
+    log_odds: float = 0.0
     proven: bool = False
     told: bool = False
 
@@ -47,7 +47,7 @@ class FilterBank:
         self._mean, self._covariance = np.zeros((1, layout.size)), np.zeros((1, layout.size, layout.size))
         self._mean[0, layout.parameters] = first.mean
         self._covariance[0, layout.parameters, layout.parameters] = first.covariance
-        self._log_odds = np.zeros(1)
+        self._log_odds, self._priors = np.zeros((2, 1))
         self._histories: list[History] = [(first,)]
 
     @property
@@ -130,8 +130,8 @@ class FilterBank:
             cause.begin(mean[index], covariance[index])
             self._histories[count + index] = (*recent, Event(time, cause, *before, causes[cause]))
 
-    def update(self, step: Step, possible: Callable[[Array, Array], Array]) -> None:
-        """Weigh each hypothesis by a step, and correct its state. Drop those that are not `possible`."""
+    def update(self, step: Step, log_prior: Callable[[Array, Array], Array]) -> None:
+        """Weigh each hypothesis by a step, and correct its state. `log_prior` takes means and variances."""
         layout, covariance, joints = self._layout, self._covariance, len(step.residual)
         events = [history[-1] for history in self._histories]
         shared = np.eye(joints, layout.size, layout.error.start)
@@ -173,7 +173,10 @@ class FilterBank:
             event.cause.is_change and event.time > step.time - TUNING.horizon for event in events
         ]
         self._log_odds -= np.where(fades, faint * step.seconds / TUNING.slow, 0)
-        self._prune(events, disturbs | possible(self._mean, _diagonals(covariance)))
+        priors = np.where(disturbs, self._priors, log_prior(self._mean, _diagonals(covariance)))
+        if np.isfinite(priors).any():
+            self._log_odds, self._priors = self._log_odds + priors - self._priors, priors
+        self._prune(events)
 
     def shift(self, change: Array) -> None:
         """Take account of a new θ, which predicts `change` (n,) more torque."""
@@ -183,13 +186,12 @@ class FilterBank:
         """Drop all the other hypotheses."""
         self._keep([0])
 
-    def _prune(self, events: list[Event], possible: Array) -> None:
+    def _prune(self, events: list[Event]) -> None:
         """Of each cause, keep the best that follows the leader's event, and the best that rivals it."""
         order = np.argsort(-self._log_odds, kind="stable")
-        order = order[possible[order]] if possible.any() else order
         self._log_odds -= self._log_odds[order[0]]
         odds = self._log_odds.tolist()
-        hopeful = [index for index in order.tolist() if odds[index] > events[index].log_prior + HOPELESS]
+        hopeful = [index for index in order.tolist() if odds[index] > events[index].log_odds + HOPELESS]
         best: dict[tuple[Cause, bool], int] = {}
         for index in hopeful:
             best.setdefault((events[index].cause, events[order[0]] in self._histories[index][:-1]), index)
@@ -201,7 +203,7 @@ class FilterBank:
         if indices == list(range(len(self._histories))):
             return
         self._mean, self._covariance = self._mean.take(indices, 0), self._covariance.take(indices, 0)
-        self._log_odds = self._log_odds.take(indices)
+        self._log_odds, self._priors = self._log_odds.take(indices), self._priors.take(indices)
         self._histories = [self._histories[index] for index in indices]
 
 

@@ -1,13 +1,12 @@
 """A χ² test of the band-passed residual. The model's error is slow, so a hit shows there first."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.dynamics.regressor import Regressor
 from probdyn_ros.model.snapshot import Snapshot
 from probdyn_ros.model.spread import PARAMETERS, friction_band
+from probdyn_ros.monitor.announcements import Announcements
 from probdyn_ros.monitor.noise import Noise
 from probdyn_ros.monitor.observer import Tick
 from probdyn_ros.monitor.tuning import TUNING
@@ -103,31 +102,34 @@ class JumpTest:
             self.noise = np.where(tick.measured, self.noise, UNMEASURED)
             self.variance[~tick.measured] = UNMEASURED
 
-    def test(self, tick: Tick, loads: Callable[[Array, Array], Array]) -> bool:
-        """Return whether the residual has just jumped. `loads` is `Tracker.load_covariance`."""
+    def test(self, tick: Tick, loads: Array, announcements: Announcements) -> bool:
+        """Return whether the residual has just jumped. The covariance `loads` begins with that of φ."""
         jump, limit, arm = self._jump, self._limits[tick.efforts], self._arm
         if not (self._noise.is_known and jump @ (jump / self.variance) > limit):
             return False
         # All that is unsure in θ counts too, such as friction at a joint's first reversal.
-        rows = self._tables[1, :, :-1]
-        unsure = self.moving * np.sqrt(arm.factors[PARAMETERS])[:, None] * rows
+        rows, changes = self._tables[:2, :, :-1]
+        unsure = self.moving * np.sqrt(arm.factors[PARAMETERS])[:, None] * changes
+        loaded = changes[:, self._regressor.load_columns]
         covariance = (
-            np.diag(self.variance) + unsure @ arm.covariance @ unsure.T + loads(rows, self._tables[0, :, :-1])
+            np.diag(self.variance) + unsure @ arm.covariance @ unsure.T + announcements.covariance(rows)
         )
+        covariance += loaded @ loads[: loaded.shape[1], : loaded.shape[1]] @ loaded.T
         force, rest = force_distance(self._regressor, tick.position, jump, covariance)
-        if force + TUNING.moment * rest <= limit:
-            return False
-        self.jumped = float(tick.time)
-        self._tables[1] = 0  # so that the next change shows by itself
-        return True
+        has_jumped = force + TUNING.moment * rest > limit
+        if has_jumped or announcements.pending:
+            self._tables[1] = 0  # so that the next change shows by itself
+        if has_jumped:
+            self.jumped = float(tick.time)
+        return bool(has_jumped)
 
-    def measure_noise(self, tick: Tick, disturbed: bool) -> None:
+    def measure_noise(self, tick: Tick, touched: bool) -> None:
         """Count the newest jump as noise, unless a hit is near. Jumps that never pause are noise too."""
         if tick.time > self.jumped + TUNING.slow:
             self._quiet = tick.time
         if self.jumped + TUNING.margin < tick.time or self._quiet + TUNING.memory < tick.time:
             square = np.square(self._jump)
-            if disturbed:  # a changing force is smooth, and noise is not
+            if touched:  # a changing force is smooth, and noise is not
                 square = np.minimum(square, np.square(TUNING.outlier * (self._jump - self._last_jump)))
             if self._noise.is_known:
                 square = np.minimum(square, TUNING.outlier**2 * self.noise)

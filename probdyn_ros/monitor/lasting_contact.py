@@ -17,7 +17,7 @@ class LastingContact:
     """
 
     def __init__(self, regressor: Regressor, limits: Array) -> None:
-        self._regressor, self._limits = regressor, limits
+        self._regressor, self._limits, self._peak = regressor, limits, 0.0
         self.end(-np.inf)
 
     @property
@@ -27,7 +27,7 @@ class LastingContact:
 
     def end(self, time: float) -> None:
         """End it, and forget the residual."""
-        self._efforts, self._peak, self.ended = 0, 0.0, time
+        self._efforts, self.ended = 0, time
         self._level = np.zeros(len(self._regressor.robot.joints))
 
     def follow(self, step: Step, residual: Array, friction: Array) -> None:
@@ -42,11 +42,15 @@ class LastingContact:
 
     def decide(self, step: Step, force: float, has_jumped: bool, doubt: Array) -> None:
         """Go by the size of the bank's force, if any. `doubt` (n, n) is what the loads and the drift add."""
-        if not self.holds and force and (has_jumped or self._is_significant(step, doubt)):
+        if not self.holds and step.time > self.ended + TUNING.margin:
+            self._peak = 0.0
+        is_force = force > TUNING.tolerance * self._peak  # less is what a harder contact has left behind
+        if not self.holds and is_force and (has_jumped or self._is_significant(step, doubt)):
             self._efforts = step.efforts
-        self._peak = max(self._peak, force) if self.holds else 0.0
-        if 0 < self._efforts <= step.efforts and force <= TUNING.tolerance * self._peak:
+        elif 0 < self._efforts <= step.efforts and not is_force:
             self.end(step.time)
+        if self.holds:
+            self._peak = max(self._peak, force)
 
     def _is_significant(self, step: Step, doubt: Array) -> bool:
         white = step.white * step.seconds / (2 * TUNING.slow + step.seconds)

@@ -133,9 +133,10 @@ class Monitor:
         jumps.update(tick)
         if not jumps.has_settled:
             return
-        if jumps.test(tick, tracker.load_covariance):
+        if jumps.test(tick, tracker.parameters[1], tracker.announcements):
             tracker.probation.bar_contact(tick.time, tick.time)
-        jumps.measure_noise(tick, tracker.bank.event.cause.disturbs)
+        if not isinstance(tracker.bank.event.cause, DriverFault):
+            jumps.measure_noise(tick, self._contact.holds)
         self._ticks.append(tick)
         if tick.time - self._ticks[0].time + self._ticks[0].seconds >= 0.95 * TUNING.step:
             self._step(learning)
@@ -149,11 +150,11 @@ class Monitor:
         tracker.update(step, learning)
         (mean, covariance), event = tracker.parameters, tracker.bank.event
         doubt = step.columns @ covariance @ step.columns.T
-        self._slow = step.slow + doubt.diagonal()
+        self._slow = step.sliding + step.band**2 / 3 + doubt.diagonal()
         # An unlearned model's error in motion is as large as any force.
         can_tell = step.moving < 0.5 or space.knowledge.knows_motion or tracker.expects_contact
         force = float(np.linalg.norm(tracker.bank.disturbance)) if can_tell and event.cause.disturbs else 0.0
-        has_jumped = jumps.jumped > max(event.time - TUNING.slow, contact.ended)
+        has_jumped = jumps.jumped > max(step.time - TUNING.slow, contact.ended)
         contact.follow(step, step.residual - step.columns @ mean, jumps.friction)
         contact.decide(step, force, has_jumped, doubt + tracker.announcements.covariance(step.rows))
         if contact.holds:

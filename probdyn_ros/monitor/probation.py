@@ -51,7 +51,8 @@ class Probation:
     def bar_suspects(self, bank: FilterBank, now: float) -> None:
         """The same for each force that is not ruled out. That takes more after a contact, or at the start."""
         for history in bank.suspects(TUNING.decisive * (2 if now < self._touched + TUNING.horizon else 1)):
-            self.bar(history[-1].time, now)
+            if history is bank.history or history[-1].time < now - TUNING.slow:  # a newer one is a mere guess
+                self.bar(history[-1].time, now)
 
     def release(self, bank: FilterBank, until: float) -> list[Label]:
         """Return the labels up to a time that are final. With no end to that time, all are."""

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from probdyn_ros.base.arrays import Array
 from probdyn_ros.dynamics.tool import Load
 from probdyn_ros.learning.knowledge import Knowledge
 from probdyn_ros.model.snapshot import Snapshot
@@ -81,7 +80,7 @@ class Tracker:
         """Rule out any force, and weigh the last `step` again."""
         residual = step.residual - step.columns @ self.parameters[0]
         self._impose(self._transitions.at_tare(residual, loads_change=not self.expects_contact))
-        self.bank.update(step, self._transitions.possible)
+        self.bank.update(step, self._transitions.log_prior)
         self.bias = self.bank.error
         self._conclude(announced=True)
 
@@ -104,7 +103,7 @@ class Tracker:
         if step.time >= self._branch_due or latest.cause.disturbs or bank.is_surprised(step):
             bank.branch(step.time - step.seconds, self._put_off, step.stuck)
             self._put_off, self._branch_due = {}, step.time + TUNING.slow
-        bank.update(step, transitions.possible)
+        bank.update(step, transitions.log_prior)
 
         self.probation.hold(step.time, learning and not self.expects_contact)
         # A first lesson's errors are much like light forces, so only those that are felt keep its rows out.
@@ -115,11 +114,6 @@ class Tracker:
             pending, is_old = self.announcements.pending, step.time > bank.event.time + TUNING.horizon
             keep = step.moving < 0.5 and bool(pending.load if pending else is_old and bank.event is latest)
             self._conclude(announced=bool(pending and not pending.load), keep=keep)
-
-    def load_covariance(self, change: Array, rows: Array) -> Array:
-        """Return the covariance (n, n) of a jump that the loads may give, as Y changes or as they do at Y."""
-        columns, place = change[:, self.space.regressor.load_columns], self.space.layout.loads
-        return columns @ self.parameters[1][place, place] @ columns.T + self.announcements.covariance(rows)
 
     def _begin(self) -> None:
         self.parameters = self.space.begin(self.loads.carried)

@@ -53,7 +53,7 @@ class Transitions:
 
     def restart(self) -> None:
         """Take the next step as the first of a run. Anything may have changed while no samples came."""
-        self._age = self._moved = self._disturbed = self._pushed = 0.0
+        self._age = self._moved = self._disturbed = self._unexplained = 0.0
         self._was_free = False
         self._other_arms: dict[float, Cause] = {}
 
@@ -99,19 +99,23 @@ class Transitions:
             odds |= _odds(Rank.RARE, self._friction) | self._since_restart(step, latest, learning)
         return odds
 
-    def possible(self, mean: Array, variance: Array) -> Array:
-        """Return which states (h, ·) can be true.
+    def log_prior(self, mean: Array, variance: Array) -> Array:
+        """Return what the Gaussian prior of each state (h, ·) lacks.
 
-        Friction as a whole stays within its range, and a load cannot take away more than the tool weighs.
+        Friction as a whole stays within its range. A load that takes from the tool as it was learned is rare,
+        and cannot take more than the tool weighs.
         """
         layout = self._space.layout
         precision = 1 / (variance[:, layout.friction] + 1e-9)
         friction = 1 + np.sum(precision * mean[:, layout.friction], axis=1) / precision.sum(axis=1)
-        found = (friction > 1 / TUNING.friction_range) & (friction < TUNING.friction_range)
+        found = np.where(
+            (friction > 1 / TUNING.friction_range) & (friction < TUNING.friction_range), 0, -np.inf
+        )
         for tool, place in zip(self._space.regressor.tools, layout.tools, strict=True):
             taken = -mean[:, place.start] - TUNING.outlier * np.sqrt(np.abs(variance[:, place.start]))
             if (taken > 0).any():
-                found &= taken < self._space.heaviest(tool)
+                found[taken > 0] -= (Rank.RARE - Rank.LOAD) * TUNING.decisive
+                found[taken > self._space.heaviest(tool)] = -np.inf
         return found
 
     def _since_restart(self, step: Step, latest: Cause, learning: bool) -> Odds:
@@ -121,10 +125,11 @@ class Transitions:
             odds = _odds(Rank.RESTART, causes.DriftStep(self._space, self._zeros, 1.0))
         self._moved += step.seconds
         self._disturbed += step.seconds if latest.disturbs else -step.seconds
-        self._pushed += step.seconds if latest is self._push else -step.seconds
+        if latest in (self._push, self._fault) and len(step.residual) > 3:  # on fewer joints, all is a force
+            self._unexplained += step.seconds
         if learning and self._moved < TUNING.horizon and self._disturbed > 0:
             odds |= _odds(Rank.RARE, self._other_arm(1.0))
-        if learning and 0 < self._timeout < self._pushed:
+        if learning and self._timeout and self._unexplained > max(self._timeout, self._moved / 4):
             odds |= _odds(Rank.RARE, self._other_arm(STRANGER))
         return odds
 

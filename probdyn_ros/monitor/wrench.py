@@ -104,21 +104,22 @@ def felt_forces(robot: Robot, tool: Tool, position: Array, variance: Array, thre
 
 
 def _posterior(jacobians: Array, roots: Array, torque: Array, variance: Array) -> tuple[int, Array, Array]:
-    """Of several Jᵀ (m, n, 6) or priors (m, 6, 6), return the one with the most evidence, and its posterior.
+    """Of several Jᵀ (m, n, 6) or priors (m, 6, 6), return the most likely one, and its posterior.
 
     Small torques do not show that a force which the arm cannot feel is small too. So the covariance is the
     mean's squared error under a wide prior.
     """
     columns = jacobians @ roots
-    weighted = columns.swapaxes(1, 2) / variance
+    weighted = columns.swapaxes(1, 2) / (TUNING.typical * variance)
     strengths, axes = np.linalg.eigh(weighted @ columns)
     strengths, pull = np.maximum(strengths, 0), -((weighted @ torque)[:, None] @ axes)[:, 0]
     squares = SCALES[:, None, None] ** 2
     gains = 1 + squares * strengths
     evidence = np.sum(squares * pull**2 / gains - np.log(gains), axis=2)
+    evidence[:, 1:] -= 2 * TUNING.decisive if roots.ndim == 3 else 0  # few joints cannot tell priors apart
     scale, best = divmod(int(evidence.argmax()), len(axes))
     axes, precision = (roots @ axes)[best], strengths[best] + (ROOM * SCALES[scale]) ** -2
     wide = np.minimum(precision, strengths[best] + WIDE**-2)
     mean = axes @ (pull[best] / precision)
     shrunk = mean - axes @ (pull[best] / wide)
-    return best, mean, (axes / wide) @ axes.T + shrunk[:, None] * shrunk
+    return best, mean, (axes / wide) @ axes.T / TUNING.typical + shrunk[:, None] * shrunk

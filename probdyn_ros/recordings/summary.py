@@ -110,15 +110,20 @@ class SpotCheck:
     def __init__(self, regressor: Regressor) -> None:
         self._regressor = regressor
         self._memory: Memory = {}
-        self._kept: list[tuple[Frame, Array, Memory]] = []
+        self._kept: list[tuple[int, Frame, Array, Memory]] = []
         self._seen, self._stride = 0, 1
+        self._stream, self._time = 0, 0.0
 
     def watch(self, frame: Frame, load: Array, free: Array) -> None:
         """Consider a frame that the learner gets, with its loads and which rows are free of contact."""
+        self._stream += int(frame.time[0] < self._time)
+        self._time = frame.time[-1]
         frame = frame._replace(settled=frame.settled & free)
         frame = frame.part(slice(None, None, -(-len(frame.time) // self.ROWS)))
         if self._seen % self._stride == 0:
-            self._kept.append((Frame(*map(np.array, frame)), load[free.argmax()], dict(self._memory)))
+            self._kept.append(
+                (self._stream, Frame(*map(np.array, frame)), load[free.argmax()], dict(self._memory))
+            )
         self._regressor.follow(frame.position, self._regressor.at_motors(frame.velocity), self._memory)
         self._seen += 1
         if len(self._kept) == self.MOST:
@@ -126,10 +131,12 @@ class SpotCheck:
 
     def judge(self, model: Model, summary: Summary) -> None:
         """Add the kept samples to `summary`, as `model` predicts them."""
-        for frame, load, memory in self._kept:
+        for stream, frame, load, memory in self._kept:
             loads = tuple(Load(each, NO_LOAD.covariance) for each in load.reshape(-1, 10))
             torque, urdf_torque = replace(model, loads=loads).evaluator(memory).effort(frame)
             # A lagging sensor's first answers are to motion before the frame.
             rows = frame.settled & (frame.time >= frame.time[0] + 3 * sum(model.arm.lag))
+            for start, end in summary.left_out[stream][1].spans:  # some are found only in hindsight
+                rows &= (frame.time < start) | (frame.time > end)
             chosen = Prediction(*(values[rows] for values in vars(torque).values()))
             summary.compare(frame.effort[rows], chosen, urdf_torque[rows])

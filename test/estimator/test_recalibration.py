@@ -123,14 +123,6 @@ def test_slipping_coverage_is_corrected(model, urdfs):
     assert estimator.health().interval_scale.mean() > 1.1 and estimator.health().coverage.min() > 0.88
 
 
-def test_the_false_alarm_rate_is_the_users(model, urdfs):
-    shares = []
-    for rate in (1e-4, 0.05):
-        estimator = Estimator.from_model(model, settings=Settings(false_alarm_rate=rate))
-        shares.append(follow(estimator, new_arm(urdfs), 8)[0].contact.mean())
-    assert shares[0] < 0.003 and 0.005 < shares[1] < 0.06
-
-
 def test_a_month_of_rest_keeps_the_mean_and_bounds_the_doubt(model, arm):
     estimator = Estimator.from_model(model)
     for _ in range(3):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from cell_support import BENT, Cell, column, taught, watch
 
-from probdyn_ros import Estimator, Motion, Settings
+from probdyn_ros import Estimator, Motion, Settings, fit
 
 FORCE = np.array([25.0, -30.0, 15.0])
 
@@ -88,6 +88,16 @@ def test_the_felt_force_is_what_it_takes_and_follows_the_users_setting(cell):
         estimator = Estimator.from_model(taught(), settings=Settings(false_alarm_rate=1e-9))
         felt = watch(estimator, cell.record(cell.resting(3), force=between(2.5, 2.8, size * axis)))[1]
         assert column(felt, "contact").any() == found
+
+
+def test_gaussian_noise_raises_no_more_alarms_than_the_user_allows():
+    cell = Cell(friction=0.0)
+    model = fit([cell.record(cell.moving(10)).samples()], cell.robot)
+    recording = cell.record(cell.resting(20))
+    for rate, least in (1e-4, 0), (0.1, 0.001):
+        estimator = Estimator.from_model(model, settings=Settings(false_alarm_rate=rate))
+        alarms = np.diff(column(watch(estimator, recording)[1], "contact").astype(int)) > 0
+        assert least <= alarms.mean() <= rate
 
 
 def test_no_later_sample_changes_what_was_felt(cell):

@@ -28,6 +28,8 @@ def test_a_short_demo_learns_and_writes_its_results(ros, tmp_path):
     assert "joint7" in (folder / "report.html").read_text()
     assert 7 < Model.load(folder / "model.npz").seconds < 14
     assert float(re.search(r"weighed at (\S+) kg", process.output)[1]) == pytest.approx(2, abs=0.3)
-    assert float(re.search(r"felt as (\S+) N, and was flagged", process.output)[1]) == pytest.approx(
-        30, abs=10
-    )
+    felt, flagged = re.search(
+        r"press of 22 N was felt as (\S+) N, and flagged for (\d+)%", process.output
+    ).groups()
+    assert float(felt) == pytest.approx(22, abs=5) and int(flagged) > 90
+    assert float(re.search(r"holding torque moved by (\S+) N", process.output)[1]) < 1  # the press takes 10

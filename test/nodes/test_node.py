@@ -188,6 +188,40 @@ def test_contact_payload_description_and_services(ros, tmp_path):
     assert node.status()["learned (s)"] == "0.0"
 
 
+def test_work_in_contact_with_its_services_limits_and_spread(ros, tmp_path):
+    file = tmp_path / "arm.npz"
+    fit([samples(0, 20)], Robot.from_file(URDF)).save(file)
+    node = Estimating(ros, urdf=URDF, model=file, save_period=0)
+    contacts = ros.listen(Bool, "probdyn/contact")
+    wrenches, stds = (ros.listen(WrenchStamped, f"probdyn/{name}") for name in ("wrench", "wrench/std"))
+    assert not ros.call(Trigger, "probdyn/tare").success
+    push = np.array([4.0, 2.0])
+
+    def set_parameter(name, value):
+        request = [Parameter(name, value=value).to_parameter_msg()]
+        return ros.call(SetParameters, "probdyn/set_parameters", parameters=request).results[0].successful
+
+    assert ros.call(SetBool, "probdyn/expect_contact", data=True).success
+    node.play(samples(20, 22))
+    values = node.status(lambda values: values["received"] == "200")
+    assert values["state"] == "expecting contact" and float(values["holding torque moved (N·m): joint1"]) == 0
+    node.play(samples(22, 25, push=push))
+    assert contacts[-1].data and node.status()["learned (s)"] == values["learned (s)"]
+    ros.until(lambda: stds and stds[-1].header == wrenches[-1].header, "the spread of the last wrench")
+    force = stds[-1].wrench.force
+    assert force.y > 20 * min(force.x, force.z) > 0  # the arm cannot feel along its axes
+
+    assert set_parameter("contact_torque", [6.0, 3.0]) and not set_parameter("contact_torque", [1.0] * 3)
+    node.play(samples(25, 26, push=push))
+    assert not contacts[-1].data
+    node.play(samples(26, 27, push=2 * push))
+    assert contacts[-1].data and set_parameter("contact_torque", 0.0)
+    assert ros.call(Trigger, "probdyn/tare").success
+    node.play(samples(27, 28, push=2 * push))
+    force = wrenches[-1].wrench.force
+    assert not contacts[-1].data and np.hypot(force.x, force.z) < 2
+
+
 def test_a_warm_start_and_a_file_that_is_damaged_while_running(ros, tmp_path):
     file = tmp_path / "arm.npz"
     first = Estimating(ros, urdf=URDF, model=file)

@@ -46,13 +46,13 @@ def _plot_shift(mass: Axes, force: Axes, shift: Shift, part: float) -> None:
     mass.set_xlim(0, end)
     _describe(mass, "A part is picked up, unannounced", "payload (kg)")
     pushed = np.array([0, 1, 0, 0]) * np.linalg.norm(FORCE)
-    force.step([0, *shift.bumped, end], pushed, MEASURED, where="post", ls="--", label="true")
+    force.step([0, *shift.pressed, end], pushed, MEASURED, where="post", ls="--", label="true")
     force.plot(*shift.forces.T, AFTER, lw=1, label="felt, from the joints alone")
     force.plot(
         shift.contacts, np.full(len(shift.contacts), -2), "|", color=BEFORE, label="flagged as contact"
     )
     force.set_xlim(0, end)
-    _describe(force, "The arm is bumped", "force on the tool (N)")
+    _describe(force, "The arm presses, unannounced", "force on the tool (N)")
 
 
 def _plot_torque(axes: Axes, before: Trial, after: Trial) -> None:

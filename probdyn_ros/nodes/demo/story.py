@@ -55,7 +55,7 @@ def main() -> None:
 
 
 def demonstrate(folder: Path) -> None:
-    """Track a motion, learn on another, track the first again, pick a part, and write the results."""
+    """Track a motion, learn on another, track the first again, pick a part, press, and write the results."""
     require("rclpy", "the demo", "ros-rclpy[fastrtps]")
     for module in ("matplotlib", "jinja2"):
         require(module, "the demo")
@@ -71,7 +71,7 @@ def demonstrate(folder: Path) -> None:
         f"A simulated seven-joint arm has inertias {ARM['inertia_error']:.0%} off its URDF, and friction.\n"
         "Starting the simulator, the estimator and the controller."
     )
-    before, lesson, after, worked = _run_nodes(folder)
+    learned, before, lesson, after, worked = _run_nodes(folder)
 
     _say("\nRMS tracking error on the test motion, at the same gains (mrad)")
     _say(f"  {'joint':8}{'before':>10}{'after':>10}{'times less':>13}{'in 95 % interval':>19}")
@@ -83,26 +83,28 @@ def demonstrate(folder: Path) -> None:
         ("all", rms(before.error), rms(after.error), after.coverage.mean()),
     ]:
         _say(f"  {name:8}{1e3 * old:10.2f}{1e3 * new:10.2f}{old / new:13.1f}{coverage:19.1%}")
-    felt = worked.forces[
-        (worked.forces[:, 0] > worked.bumped[0]) & (worked.forces[:, 0] < worked.bumped[1]), 1
-    ]
-    flagged = np.any((worked.contacts > worked.bumped[0]) & (worked.contacts < worked.bumped[1]))
+    (begin, end), times = worked.pressed, worked.forces[:, 0]
+    during = (times > begin) & (times < end)
+    felt = np.median(worked.forces[during, 1])
+    flagged = np.isin(times[during], worked.contacts).mean()
     _say(f"\nThe part of {PART:g} kg was weighed at {worked.masses[-1, 1]:.2f} kg.")
     _say(
-        f"The bump of {np.linalg.norm(shift.FORCE):g} N was felt as {np.median(felt):.0f} N, "
-        f"and {'was' if flagged else 'was not'} flagged as a contact."
+        f"The press of {np.linalg.norm(shift.FORCE):.0f} N was felt as {felt:.0f} N, "
+        f"and flagged for {flagged:.0%} of its {end - begin:.0f} s.\n"
+        f"Learning was on, and the model's holding torque moved by {worked.moved:.2f} N·m."
     )
 
     write_motion(folder / "learn.csv", lesson.recording)
     write_motion(folder / "test.csv", after.recording)
     write_plot(folder / "tracking.png", before, lesson, after, worked, PART)
-    write_report(after.recording, Model.load(folder / "model.npz"), folder / "report.html")
+    learned.save(folder / "model.npz")  # as it was before the part
+    write_report(after.recording, learned, folder / "report.html")
     _say("")
     for what, name in (("Plot:", "tracking.png"), ("Report:", "report.html"), ("Model:", "model.npz")):
         _say(f"{what:8}{folder / name}")
 
 
-def _run_nodes(folder: Path) -> tuple[Trial, Trial, Trial, shift.Shift]:
+def _run_nodes(folder: Path) -> tuple[Model, Trial, Trial, Trial, shift.Shift]:
     from std_srvs.srv import SetBool, Trigger
 
     from probdyn_ros.nodes.demo.rig import running
@@ -129,14 +131,15 @@ def _run_nodes(folder: Path) -> tuple[Trial, Trial, Trial, shift.Shift]:
         _show_progress(rig, windows, np.inf)
         rig.call(SetBool, "probdyn/set_learning", data=False)
         rig.call(Trigger, "probdyn/save")
+        learned = Model.load(folder / "model.npz")
 
         _say("3. Tracking the test motion again, with the learned feedforward.")
         after = rig.follow(test)
 
-        _say("4. Picking up a part, and then being bumped, with no word of either to the estimator.")
+        _say("4. Picking up a part, and then pressing, with no word of either to the estimator.")
         # A small motion stays away from the upright pose, in which no joint feels a vertical force.
         cycle = random_motion(robot, shift.SECONDS, seed=7, size=0.35, rate=25, center=POSE)
-        return before, lesson, after, shift.work(rig, cycle)
+        return learned, before, lesson, after, shift.work(rig, cycle, folder / "model.npz")
 
 
 def _show_progress(rig: "Rig", windows: list[tuple[int, int]], seconds: float) -> None:
