@@ -21,8 +21,8 @@ class JumpTest:
 
     `residual` is the low-passed τ − Y θ, and `friction` is that of θ. `variance` is that of the residual's
     jump, of which `noise` has been measured. `moving` is between 0 and 1, and `jumped` is the time of the
-    last jump. `limits` are the squared distances that noise exceeds at the false-alarm rate, for 0 to n
-    efforts.
+    last jump. At `stirred` there was half of one, which is a hit if the bank finds a force too. `limits` are
+    the squared distances that noise exceeds at the false-alarm rate, for 0 to n efforts.
     """
 
     residual: Array
@@ -35,7 +35,7 @@ class JumpTest:
         self._noise = Noise(len(regressor.robot.joints))
         self._jump = np.zeros(len(regressor.robot.joints))
         self.moving = self._age = self._quiet = 0.0
-        self.jumped = -np.inf
+        self.jumped = self.stirred = self._rested = -np.inf
 
     @property
     def has_settled(self) -> bool:
@@ -87,6 +87,8 @@ class JumpTest:
         self._pose = self._pose + slow * moved
         speed = (1 - slow) * max(np.abs(moved / regressor.robot.unit).tolist()) / TUNING.slow
         self.moving = min(speed / TUNING.least_speed, 1.0) ** 2
+        if self.moving < 1:
+            self._rested = tick.time
         self._acceleration = self._acceleration + quick * (tick.acceleration - self._acceleration)
         blur = TUNING.jitter * regressor.at_motors(self._acceleration)
         band = friction_band(self._arm, regressor, regressor.at_motors(tick.velocity), tick.load, blur)
@@ -105,7 +107,7 @@ class JumpTest:
     def test(self, tick: Tick, loads: Array, announcements: Announcements) -> bool:
         """Return whether the residual has just jumped. The covariance `loads` begins with that of φ."""
         jump, limit, arm = self._jump, self._limits[tick.efforts], self._arm
-        if not (self._noise.is_known and jump @ (jump / self.variance) > limit):
+        if not (self._noise.is_known and jump @ (jump / self.variance) > limit / 2):
             return False
         # All that is unsure in θ counts too, such as friction at a joint's first reversal.
         rows, changes = self._tables[:2, :, :-1]
@@ -116,7 +118,10 @@ class JumpTest:
         )
         covariance += loaded @ loads[: loaded.shape[1], : loaded.shape[1]] @ loaded.T
         force, rest = force_distance(self._regressor, tick.position, jump, covariance)
-        has_jumped = force + TUNING.moment * rest > limit
+        distance = force + TUNING.moment * rest
+        has_jumped = distance > limit
+        if has_jumped or (distance > limit / 2 and tick.time > self._rested + TUNING.margin):  # starts jolt
+            self.stirred = float(tick.time)
         if has_jumped or announcements.pending:
             self._tables[1] = 0  # so that the next change shows by itself
         if has_jumped:

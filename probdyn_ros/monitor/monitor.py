@@ -154,7 +154,7 @@ class Monitor:
         # An unlearned model's error in motion is as large as any force.
         can_tell = step.moving < 0.5 or space.knowledge.knows_motion or tracker.expects_contact
         force = float(np.linalg.norm(tracker.bank.disturbance)) if can_tell and event.cause.disturbs else 0.0
-        has_jumped = jumps.jumped > max(step.time - TUNING.slow, contact.ended)
+        has_jumped = jumps.stirred > max(step.time - TUNING.slow, contact.ended)
         contact.follow(step, step.residual - step.columns @ mean, jumps.friction)
         contact.decide(step, force, has_jumped, doubt + tracker.announcements.covariance(step.rows))
         if contact.holds:

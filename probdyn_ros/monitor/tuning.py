@@ -14,7 +14,7 @@ class Tuning:
     prefilter: float = 0.005  # s; keeps an encoder's steps out of friction's sign
     fast: float = 0.012  # s; the low-pass on the residual, and so most of the delay
     slow: float = 0.15  # s; the model's error changes more slowly than this, and a hit faster
-    jitter: float = 0.03  # s by which the timing of a torque may be off, from bad stamps or flexing
+    jitter: float = 0.05  # s by which the timing of a torque may be off, from bad stamps or flexing
     least_speed: float = 0.02  # speed of some joint, above which the arm moves
 
     # Its spread
@@ -23,14 +23,14 @@ class Tuning:
     outlier: float = 3.0  # stds; a value that far off is not noise
     misfit: float = 0.15  # share of the model's misfit that motion brings into a jump
     change: float = 0.07  # share of the predicted torque's own change that may be wrong
-    friction: float = 0.25  # the same for friction, and for the band of a stuck or reversing joint
+    friction: float = 0.2  # the same for friction, and for the band of a stuck or reversing joint
     glitch: float = 0.7  # the same for a change that is quicker than `jitter`
     typical: float = 0.4  # share of the tests' cautious variances, that a likelihood needs
     freedom: float = 6.0  # degrees of freedom of the innovations' t distribution
 
     # Forces
     reach: float = 0.15  # m; how far from its joint or its tip a link is usually touched
-    moment: float = 0.1  # weight of torque that no one force gives, which is mostly a drive's own doing
+    moment: float = 0.03  # weight of torque that no one force gives, which is mostly a drive's own doing
     least_force: float = 0.03  # of a usual force; how quickly a lighter one may change
     hand: float = 0.5  # share of its square that a changing force gains in variance each second
     steady: float = 0.003  # the same for a steady one
