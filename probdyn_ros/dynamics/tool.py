@@ -47,8 +47,8 @@ class Tool:
 
     `columns` are its joint's in the rigid-body regressor. `unknown` (10, 10) is a root of the covariance of
     a load about which nothing is known, and a `usual_force` is about its weight. `tip` (3,) is where the tool
-    is usually touched, in the link's frame: at its origin, or if that is the joint's, at the farthest link
-    that is fixed to it.
+    is usually touched or loaded, in the link's frame: at its origin, or if that is the joint's, at the
+    farthest link that is fixed to it.
     """
 
     def __init__(self, robot: Robot, link: str = "") -> None:
@@ -60,16 +60,13 @@ class Tool:
         self.columns = slice(10 * self.joint, 10 * self.joint + 10)
         self.frame: int = robot.model.getFrameId(self.link, BODY)
         self.placement = pin.SE3(bodies[self.link].placement)
-        move = self.placement.homogeneous
-        bodies_moved = move @ physical.pseudo_inertia(np.eye(10)) @ move.T
-        self._to_joint = np.array([physical.link_parameters(body) for body in bodies_moved]).T
-        self.unknown = self._to_joint * prior.payload_std(robot)
-        self.usual_force = 10 * float(self.unknown[0, 0])  # N
         fixed = [f.placement.translation for f in bodies.values() if f.parentJoint == self.joint + 1]
-        end = (
-            self.placement.translation if self.placement.translation.any() else max(fixed, key=np.linalg.norm)
-        )
+        origin = self.placement.translation
+        end = origin if origin.any() else max(fixed, key=np.linalg.norm)
         self.tip: Array = self.placement.actInv(end)
+        self._to_joint = _moved(self.placement)
+        self.unknown = _moved(pin.SE3(self.placement.rotation, end)) * prior.payload_std(robot)
+        self.usual_force = 10 * float(self.unknown[0, 0])  # N
 
     def payload(self, load: Load, in_doubt: bool = False, unchecked: float = 0.0) -> Payload:
         """Describe a belief about a load. It may have changed by `unchecked` kg, or by any if `in_doubt`."""
@@ -127,6 +124,14 @@ def branch_tools(robot: Robot, first: Tool) -> tuple[Tool, ...]:
         if own & driven and not any(tool.joint + 1 in chains[joint + 1] for tool in tools):
             tools.append(Tool(robot, robot.links[joint]))
     return tuple(tools)
+
+
+def _moved(placement: pin.SE3) -> Array:
+    """Return the matrix (10, 10) that takes a body's parameters from a frame to that frame's parent."""
+    move = placement.homogeneous
+    return np.array(
+        [physical.link_parameters(body) for body in move @ physical.pseudo_inertia(np.eye(10)) @ move.T]
+    ).T
 
 
 def _point_inertia(mass: float, center: Array) -> Array:

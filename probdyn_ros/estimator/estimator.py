@@ -77,7 +77,7 @@ class Estimator:
         self._unsmoothed: deque[tuple[Model, Interaction]] = deque()
         self._held: dict[int, Residual] = {}
         self._stamp = 0
-        self._expects_contact = False
+        self._expects_contact, self._limits = False, model.settings
         self._smoothed = self._due = self._range_due = 0.0
         self._adopt(replace(model, in_doubt=False) if model.in_doubt else model)
 
@@ -88,6 +88,7 @@ class Estimator:
         self.model, self._has_learned = model, False
         self._monitor = Monitor(regressor, settings, (model.knowledge, model.arm), model.loads)
         self._monitor.tracker.expect_contact(self._expects_contact)
+        self._monitor.set_limits(self._limits)
         self._queue = LearningQueue(regressor, settings, model.knowledge, self._executor)
         self._diagnosis = Diagnosis(self.robot, settings)
         self._coverage, self._excursions = Coverage(len(self.robot.joints)), Excursions()
@@ -159,15 +160,11 @@ class Estimator:
         self._publish()
 
     def set_contact_limits(self, force: float | None = None, torque: ArrayLike | None = None) -> None:
-        """Change the settings `contact_force` and `contact_torque` from now on. None leaves one as it is."""
-        given = {
-            name: value
-            for name, value in zip(CONTACT_LIMITS, (force, torque), strict=True)
-            if value is not None
-        }
-        self.model = self.model.with_settings(Settings.from_mapping(vars(self.settings) | given))
-        self.settings = self.model.settings
-        self._monitor.set_limits(self.settings)
+        """Change `contact_force` and `contact_torque` for this run alone. None leaves one as it is."""
+        given = zip(CONTACT_LIMITS, (force, torque), strict=True)
+        limits = Settings.from_mapping(vars(self._limits) | {name: x for name, x in given if x is not None})
+        self._monitor.set_limits(limits)
+        self._limits = limits
 
     def payload_changed(self, stamp: int | None = None) -> None:
         """Weigh the load again. It changes at `stamp` in ns, by default the newest, or within 3 s after."""

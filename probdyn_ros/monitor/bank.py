@@ -5,6 +5,7 @@ branches into one for each cause that may begin, all are weighed by the likeliho
 the unlikely ones are pruned. The bank does not know the kinds of cause.
 """
 
+from collections import deque
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
@@ -49,6 +50,7 @@ class FilterBank:
         self._covariance[0, layout.parameters, layout.parameters] = first.covariance
         self._log_odds, self._priors = np.zeros((2, 1))
         self._histories: list[History] = [(first,)]
+        self._past: deque[tuple[float, Array]] = deque()
 
     @property
     def history(self) -> History:
@@ -127,8 +129,9 @@ class FilterBank:
         self._log_odds[count:] = list(causes.values())
         recent = parent[sum(event.time < time - 2 * TUNING.horizon for event in parent[1:]) :]
         for index, cause in enumerate(causes):
+            start = self._before_onset(before) if cause.disturbs and not parent[-1].cause.disturbs else before
             cause.begin(mean[index], covariance[index])
-            self._histories[count + index] = (*recent, Event(time, cause, *before, causes[cause]))
+            self._histories[count + index] = (*recent, Event(time, cause, *start, causes[cause]))
 
     def update(self, step: Step, log_prior: Callable[[Array, Array], Array]) -> None:
         """Weigh each hypothesis by a step, and correct its state. `log_prior` takes means and variances."""
@@ -177,6 +180,10 @@ class FilterBank:
         if np.isfinite(priors).any():
             self._log_odds, self._priors = self._log_odds + priors - self._priors, priors
         self._prune(events)
+        self._covariance[0] = (self._covariance[0] + self._covariance[0].T) / 2  # it may lead for days
+        self._past.append((step.time, self._mean[0, layout.drift].copy()))
+        while self._past[0][0] < step.time - TUNING.memory:
+            self._past.popleft()
 
     def shift(self, change: Array) -> None:
         """Take account of a new θ, which predicts `change` (n,) more torque."""
@@ -185,6 +192,13 @@ class FilterBank:
     def keep_leader(self) -> None:
         """Drop all the other hypotheses."""
         self._keep([0])
+
+    def _before_onset(self, parameters: tuple[Array, Array]) -> tuple[Array, Array]:
+        """A force rises before it is noticed, so go back to an earlier drift, since the last event."""
+        mean = parameters[0].copy()
+        earlier = (drift for time, drift in self._past if time > self.event.time + TUNING.slow)
+        mean[self._layout.drift] = next(earlier, mean[self._layout.drift])
+        return mean, parameters[1]
 
     def _prune(self, events: list[Event]) -> None:
         """Of each cause, keep the best that follows the leader's event, and the best that rivals it."""

@@ -111,6 +111,8 @@ class Monitor:
 
     def labels(self, until: float) -> list[Label]:
         """Return the final labels of the rows up to a time. With no end to that time, all are final."""
+        if until == np.inf:  # no later step will rule out what is suspected now
+            self.tracker.probation.bar_suspects(self.tracker.bank, self.tracker.now)
         return self.tracker.probation.release(self.tracker.bank, until)
 
     def felt_forces(self) -> Array:

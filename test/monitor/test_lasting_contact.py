@@ -114,7 +114,8 @@ def test_a_process_force_is_allowed_and_more_is_reported_and_neither_is_learned(
     contact = column(felt, "contact")
     assert not contact[:540].any() and contact[600:900].all() and not contact[900:].any()
     estimator.flush()
-    assert estimator.model.seconds < taught().seconds + 1 and estimator.model.settings.contact_force == 80
+    assert estimator.model.seconds < taught().seconds + 1
+    assert estimator.model.settings.contact_force == 50  # a later run must not inherit the allowance
 
 
 def test_an_allowed_force_at_the_tool_does_not_hide_a_push_on_the_elbow(cell):
@@ -138,7 +139,8 @@ def test_a_bad_limit_is_refused_and_changes_nothing(limits):
     estimator = Estimator.from_model(taught())
     with pytest.raises(ProbdynError, match="contact_"):
         estimator.set_contact_limits(**limits)
-    assert estimator.settings == taught().settings
+    cell = Cell()
+    assert watch(estimator, cell.record(cell.resting(2), force=lambda time: SIDE * (time > 1)))[1][-1].contact
 
 
 @pytest.mark.parametrize("moves", [False, True], ids=["at rest", "in motion"])

@@ -162,6 +162,21 @@ def test_a_driver_that_goes_wrong_in_mid_run_never_overwrites_the_model(cell, fa
     assert estimator.health().state in ("learning", "resting")
 
 
+@pytest.mark.parametrize("factor", [1e-9, 1e6, 1e12])
+@pytest.mark.parametrize("offset", [False, True], ids=["scaled", "offset"])
+def test_efforts_that_become_absurd_and_recover_leave_a_working_estimator(cell, factor, offset):
+    recording = cell.record(cell.moving(12))
+    recording.effort[200:600] = (
+        recording.effort[200:600] + factor if offset else recording.effort[200:600] * factor
+    )
+    estimator, felt = watch(taught(), recording)
+    assert np.isfinite(column(felt, "wrench")).all() and not felt[-1].contact
+    rest = np.zeros(7)
+    np.testing.assert_allclose(
+        *(m.torque(BENT, rest, rest).mean for m in (estimator.model, taught())), atol=0.3
+    )
+
+
 def test_a_saved_model_is_not_in_doubt(cell, tmp_path):
     estimator = watch(taught(), cell.record(cell.resting(2), force=between(1, 3)))[0]
     estimator.model.save(tmp_path / "arm.npz")

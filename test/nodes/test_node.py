@@ -209,7 +209,7 @@ def test_work_in_contact_with_its_services_limits_and_spread(ros, tmp_path):
     assert contacts[-1].data and node.status()["learned (s)"] == values["learned (s)"]
     ros.until(lambda: stds and stds[-1].header == wrenches[-1].header, "the spread of the last wrench")
     force = stds[-1].wrench.force
-    assert force.y > 20 * min(force.x, force.z) > 0  # the arm cannot feel along its axes
+    assert force.y > 5 * min(force.x, force.z) > 0  # the arm cannot feel along its axes
 
     assert set_parameter("contact_torque", [6.0, 3.0]) and not set_parameter("contact_torque", [1.0] * 3)
     node.play(samples(25, 26, push=push))
