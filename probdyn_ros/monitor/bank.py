@@ -177,8 +177,8 @@ class FilterBank:
         ]
         self._log_odds -= np.where(fades, faint * step.seconds / TUNING.slow, 0)
         priors = np.where(disturbs, self._priors, log_prior(self._mean, _diagonals(covariance)))
-        if np.isfinite(priors).any():
-            self._log_odds, self._priors = self._log_odds + priors - self._priors, priors
+        if np.isfinite(priors).any():  # what a rare state has cost is not paid back when it ends
+            self._log_odds, self._priors = self._log_odds + np.minimum(priors - self._priors, 0), priors
         self._prune(events)
         self._covariance[0] = (self._covariance[0] + self._covariance[0].T) / 2  # it may lead for days
         self._past.append((step.time, self._mean[0, layout.drift].copy()))

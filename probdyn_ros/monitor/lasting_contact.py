@@ -53,7 +53,7 @@ class LastingContact:
             self._peak = max(self._peak, force)
 
     def _is_significant(self, step: Step, doubt: Array) -> bool:
-        white = step.white * step.seconds / (2 * TUNING.slow + step.seconds)
+        white = TUNING.typical * step.white * step.seconds / (2 * TUNING.slow + step.seconds)
         covariance = np.diag(step.sliding + white) + doubt
         force, rest = force_distance(self._regressor, step.position, self._level, covariance)
         # A model that errs in ways that no force gives errs as much in the others, and more so in motion.
