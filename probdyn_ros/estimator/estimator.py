@@ -98,9 +98,8 @@ class Estimator:
         blocks: list[Estimates] = []
         for row in self.guard.push(sample):
             blocks += self._take(row)
-        if (
-            sample.stamp != self._stamp
-        ):  # the guard waits for later samples, which this one must not be told of
+        # If the guard waits for later samples, this one's row must not be told what they show.
+        if sample.stamp != self._stamp:
             self._held[sample.stamp] = self._monitor.residual
             if len(self._held) > MOST_HELD:
                 del self._held[next(iter(self._held))]

@@ -96,6 +96,8 @@ class Tracker:
             step = replace(step, residual=step.residual - known, columns=0 * step.columns)
         else:
             odds = transitions.at_step(step, latest.cause, self.parameters[0], learning)
+        if latest.cause.mimic and not latest.proven:  # what a new load still lacks is more of that load
+            odds.pop(latest.cause.mimic, None)
         bank.predict(step)
         # Most of the cost is in the branches. So while all is quiet they are put off, and their odds add up.
         for cause, log_odds in odds.items():

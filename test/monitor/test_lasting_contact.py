@@ -60,7 +60,8 @@ def test_a_downward_force_at_rest_is_only_a_possible_load_until_it_is_tared(cell
     assert felt[-1].contact and felt[-1].payload.mass == pytest.approx(2, abs=0.3)
     assert estimator.model.payload.mass == 0 and "may be a load of" in estimator.health().warnings[0]
     estimator.tare()
-    assert not estimator.interaction().contact and estimator.model.payload.mass == pytest.approx(2, abs=0.3)
+    payload = estimator.model.payload
+    assert not estimator.interaction().contact and abs(payload.mass - 2) < 2 * payload.mass_std < 1
 
 
 def test_a_tables_reaction_is_never_shown_as_a_load(cell):

@@ -197,27 +197,34 @@ def test_work_in_contact_with_its_services_limits_and_spread(ros, tmp_path):
     assert not ros.call(Trigger, "probdyn/tare").success
     push = np.array([4.0, 2.0])
 
+    def play(stream):
+        node.play(stream)
+        ros.until(
+            lambda: wrenches and nanoseconds(wrenches[-1].header.stamp) == stream[-1].stamp, "the wrench"
+        )
+        node.status()  # by now the flags have come too
+
     def set_parameter(name, value):
         request = [Parameter(name, value=value).to_parameter_msg()]
         return ros.call(SetParameters, "probdyn/set_parameters", parameters=request).results[0].successful
 
     assert ros.call(SetBool, "probdyn/expect_contact", data=True).success
-    node.play(samples(20, 22))
+    play(samples(20, 22))
     values = node.status(lambda values: values["received"] == "200")
     assert values["state"] == "expecting contact" and float(values["holding torque moved (N·m): joint1"]) == 0
-    node.play(samples(22, 25, push=push))
+    play(samples(22, 25, push=push))
     assert contacts[-1].data and node.status()["learned (s)"] == values["learned (s)"]
     ros.until(lambda: stds and stds[-1].header == wrenches[-1].header, "the spread of the last wrench")
     force = stds[-1].wrench.force
     assert force.y > 5 * min(force.x, force.z) > 0  # the arm cannot feel along its axes
 
     assert set_parameter("contact_torque", [6.0, 3.0]) and not set_parameter("contact_torque", [1.0] * 3)
-    node.play(samples(25, 26, push=push))
+    play(samples(25, 26, push=push))
     assert not contacts[-1].data
-    node.play(samples(26, 27, push=2 * push))
+    play(samples(26, 27, push=2 * push))
     assert contacts[-1].data and set_parameter("contact_torque", 0.0)
     assert ros.call(Trigger, "probdyn/tare").success
-    node.play(samples(27, 28, push=2 * push))
+    play(samples(27, 28, push=2 * push))
     force = wrenches[-1].wrench.force
     assert not contacts[-1].data and np.hypot(force.x, force.z) < 2
 
