@@ -38,19 +38,19 @@ class Outputs:
             )
             for topic in TOPICS
         }
-        self._patterns: dict[str, Pattern] = {}
+        self._patterns: dict[tuple[str, ...], Pattern] = {}
         self.waiting: deque[list[tuple[Pattern, int, bytes]]] = deque()
 
     def hold(self, estimates: Estimates, joints: list[str]) -> None:
-        """Add each sample's messages to those `waiting`. The joints never change."""
+        """Add each sample's messages to those `waiting`."""
         heard = []
         for topic, publisher in self._publishers.items():
             if publisher.get_subscription_count():
                 rows = TOPICS[topic](estimates)
-                if topic not in self._patterns:
+                if (key := (topic, *joints)) not in self._patterns:
                     make = _efforts if publisher.msg_type is JointState else _matrix
-                    self._patterns[topic] = Pattern(publisher, partial(make, joints), rows.shape[1])
-                heard.append((self._patterns[topic], rows))
+                    self._patterns[key] = Pattern(publisher, partial(make, joints), rows.shape[1])
+                heard.append((self._patterns[key], rows))
         for index, stamp in enumerate(estimates.stamp.tolist() if heard else ()):
             self.waiting.append([(pattern, stamp, rows[index].tobytes()) for pattern, rows in heard])
 
