@@ -70,16 +70,16 @@ def add_topic(parser: argparse.ArgumentParser, efforts: bool = True) -> None:
         parser.add_argument("--effort-topic", metavar="TOPIC", help="a second topic that carries the efforts")
 
 
-def settings_from(arguments: argparse.Namespace, base: Settings | None = None) -> Settings:
-    """Return `base`, or the defaults, with whatever the `--config` file sets."""
-    base = base or Settings()
-    return read_settings(arguments.config, base) if arguments.config else base
+def settings_from(arguments: argparse.Namespace, model: Model | None = None) -> Settings:
+    """Return a model's settings, or the defaults, with whatever the `--config` file sets."""
+    base, tree = (model.settings, model.robot.joints) if model else (Settings(), ())
+    return read_settings(arguments.config, base, tree) if arguments.config else base
 
 
 def model_from(arguments: argparse.Namespace) -> Model:
     """Load the model, with whatever the `--config` file sets."""
     model = Model.load(arguments.model)
-    return model.with_settings(settings_from(arguments, model.settings))
+    return model.with_settings(settings_from(arguments, model))
 
 
 def recording_from(path: str, arguments: argparse.Namespace) -> Recording:

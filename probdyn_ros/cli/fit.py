@@ -29,7 +29,7 @@ def run(arguments: argparse.Namespace) -> None:
     recordings = [common.recording_from(path, arguments) for path in arguments.recordings]
     if arguments.model:
         start = Model.load(arguments.model).for_sister()
-        start = start.with_settings(common.settings_from(arguments, start.settings))
+        start = start.with_settings(common.settings_from(arguments, start))
         start = replace(start, provenance=start.provenance.taught(Path(arguments.model).name))
     else:
         settings = common.settings_from(arguments)

@@ -1,9 +1,8 @@
 """Settings from an ordinary ROS parameter file, read as ROS reads it."""
 
-import dataclasses
 import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import yaml
@@ -48,19 +47,17 @@ class _Section(NamedTuple):
         return re.fullmatch(pattern, node) is not None
 
 
-def read_settings(path: PathLike, base: Settings | None = None) -> Settings:
-    """Return `base`, or the defaults, with what the file sets for the node `probdyn` in any one namespace."""
+def read_settings(path: PathLike, base: Settings | None = None, tree: Sequence[str] = ()) -> Settings:
+    """Return `base`, or the defaults, with what the file sets for the node `probdyn` in any one namespace.
+
+    `tree` is the order of the lists in a `base` that names no joints.
+    """
     names = [declared.name for declared in Settings.declarations()]
     values = {name: value for name, value in read_parameters(path).items() if name in names}
-    base = base or Settings()
     try:
-        settings = dataclasses.replace(base, **values)
+        return (base or Settings()).updated(values, tree)
     except ProbdynError as error:
         raise ProbdynError(f"{path}: {error}") from error
-    for name in ("effort_scale", "position_scale"):
-        if settings.joints != base.joints and len(set(getattr(base, name))) > 1 and name not in values:
-            raise ProbdynError(f"{path} sets 'joints', whose order {name!r} follows: set both or neither")
-    return settings
 
 
 def read_parameters(path: PathLike) -> dict[str, Any]:

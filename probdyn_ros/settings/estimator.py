@@ -1,7 +1,8 @@
 """The settings of the estimator. A model file carries them."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from probdyn_ros.base.errors import ProbdynError
 from probdyn_ros.settings.declaration import Declared, setting
 
 CONTACT_LIMITS = ("contact_force", "contact_torque")
+PER_JOINT = ("effort_scale", "position_scale", "contact_torque")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -112,6 +114,32 @@ class Settings(Declared):
     def thinned_rate(self) -> float:
         """The rate in Hz beyond which smoothed states tell nothing new."""
         return 20 * self.bandwidth
+
+    def updated(self, values: Mapping[str, Any], tree: Sequence[str] = ()) -> "Settings":
+        """Return the settings with `values` put over them. Each joint keeps what `values` leave alone.
+
+        So if they list `joints` in another order, the other lists follow. `tree` is the order of the lists
+        where these settings name no joints.
+        """
+        new = replace(self, **values)
+        before = self.joints or tuple(tree)
+        listed = [name for name in PER_JOINT if len(set(getattr(self, name))) > 1]
+        listed += ["transmission"] if self.transmission else []
+        kept = [name for name in listed if name not in values]
+        if not kept or new.joints in (before, self.joints):
+            return new
+        if not new.joints:
+            return replace(new, joints=self.joints)
+        if sorted(new.joints) != sorted(before):
+            raise ProbdynError(f"the setting {kept[0]!r} follows the order of 'joints': set both or neither")
+        old = replace(self, joints=before)
+        lists: dict[str, Any] = {
+            name: old.per_joint(name, new.joints)
+            if name in PER_JOINT
+            else old.transmission_matrix(new.joints).ravel()
+            for name in kept
+        }
+        return replace(new, **lists)
 
     def urdf_name(self, recorded: str) -> str:
         """Return the URDF's name for a recorded joint."""
