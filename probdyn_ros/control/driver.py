@@ -8,6 +8,7 @@ import pinocchio as pin
 
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.base.errors import unknown_name
+from probdyn_ros.dynamics.capacity import check_load
 from probdyn_ros.dynamics.robot import Robot
 from probdyn_ros.dynamics.urdf_file import read_urdf
 from probdyn_ros.settings.controller import DriverSettings, per_joint
@@ -48,5 +49,8 @@ def _with_tool(bare: Robot, settings: DriverSettings) -> Robot:
             raise unknown_name("driver_tool_link", settings.driver_tool_link, links)
         link = links[settings.driver_tool_link]
         tool = pin.Inertia(settings.driver_tool_mass, np.array(settings.driver_tool_center), np.zeros((3, 3)))
+        if link.parentJoint:
+            name = f"a 'driver_tool_mass' of {tool.mass:.4g} kg"
+            check_load(bare, link.parentJoint - 1, link.placement.act(tool).toDynamicParameters(), name)
         robot.model.appendBodyToJoint(link.parentJoint, tool, link.placement)
     return robot

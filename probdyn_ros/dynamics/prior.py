@@ -11,6 +11,7 @@ LEAST_RADIUS = 0.12  # m; how far from its place a link's unknown mass may lie
 MASS_PER_LENGTH = 10.0  # kg/m; the guess for a link without an inertia
 PAYLOAD_SHARE = 0.15  # of the arm's mass; the std of an unknown payload
 BRISK = 5.0  # rad/s²
+MOST_RESERVE = 30  # an effort limit of more times what the arm itself needs is a placeholder
 POWERS = np.array([0, 1, 1, 1, 2, 2, 2, 2, 2, 2])  # of length, in each link parameter
 
 
@@ -35,7 +36,7 @@ def payload_std(robot: Robot) -> Array:
 def torque_scale(robot: Robot) -> Array:
     """Return a large torque for each joint (n,): its effort limit, if it has a plausible one."""
     needed = _needed_torque(robot)
-    plausible = (robot.effort_limit < 30 * needed.max()) & (robot.effort_limit > 0.1 * needed)
+    plausible = (robot.effort_limit < MOST_RESERVE * needed.max()) & (robot.effort_limit > 0.1 * needed)
     # Without a limit to go by, a light wrist gets a drive that suits its own link.
     return np.where(plausible, robot.effort_limit, np.maximum(2 * needed, 0.02 * needed.max()))
 
@@ -46,15 +47,26 @@ def guessed_torque_scale(robot: Robot) -> Array:
     return np.maximum(2 * needed, 0.3 * needed.max())
 
 
+def strength(robot: Robot) -> Array:
+    """Return the most torque that each joint (n,) may have: its effort limit, if that can hold the arm up."""
+    weight = np.max([np.abs(robot.gravity_torque(q)) for q in probe_poses(robot)], axis=0)
+    is_given = np.isfinite(robot.effort_limit) & (robot.effort_limit > weight)
+    limit = np.minimum(robot.effort_limit, MOST_RESERVE * _needed_torque(robot).max())
+    return limit if is_given.all() else np.where(is_given, limit, guessed_torque_scale(robot))
+
+
+def probe_poses(robot: Robot) -> Array:
+    """Return poses (24, n) that are spread over all angles, and over 0.6 m of each slide."""
+    waves = np.sin(np.outer(np.arange(24), np.sqrt(np.arange(2, len(robot.joints) + 2))))
+    return waves * np.where(robot.prismatic, 0.3, 3)
+
+
 def _needed_torque(robot: Robot) -> Array:
-    count = len(robot.joints)
     guessed = robot.parameters.reshape(-1, 10).copy()
     bodies = np.outer(_masses(robot), LEAST_RADIUS**POWERS * [1, 0, 0, 0, 1, 0, 1, 0, 0, 1])
     guessed[lacks_inertia(robot)] = bodies[lacks_inertia(robot)]
     arm = robot.copy(guessed.ravel())
-    poses = np.sin(np.outer(np.arange(24), np.sqrt(np.arange(2, count + 2)))) * np.where(
-        robot.prismatic, 0.3, 3
-    )
+    poses = probe_poses(robot)
     needed = np.max(
         [np.abs(arm.gravity_torque(q)) + BRISK * np.diag(arm.mass_matrix(q)) for q in poses], axis=0
     )

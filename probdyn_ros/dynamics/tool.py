@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.base.errors import ProbdynError, unknown_name
 from probdyn_ros.dynamics import physical, prior
+from probdyn_ros.dynamics.capacity import check_load
 from probdyn_ros.dynamics.robot import Robot
 
 BODY = pin.FrameType.BODY
@@ -53,6 +54,7 @@ class Tool:
 
     def __init__(self, robot: Robot, link: str = "") -> None:
         bodies = {f.name: f for f in robot.model.frames if f.type == BODY and f.parentJoint > 0}
+        self._robot = robot
         self.link = link or robot.links[_hand(robot, _leaves(robot)[0])]
         if self.link not in bodies:
             raise unknown_name("moving link for the setting 'tool_link'", self.link, bodies)
@@ -96,23 +98,29 @@ class Tool:
         return 0.0 if mass < 0 and mass**2 <= 4 * load.covariance[0, 0] else mass
 
     def declared(self, mass: float, center: ArrayLike, inertia: ArrayLike | None) -> Load:
-        """Return the belief about a load given in the link's frame. Without an `inertia`, that is unsure."""
+        """Return the belief about a load given in the link's frame. Without an `inertia`, that is unsure.
+
+        Raises unless it is a body that the arm could carry.
+        """
         try:
             mass, point = float(mass), np.array(center, dtype=float).reshape(3)
             tensor = np.zeros((3, 3)) if inertia is None else np.array(inertia, dtype=float).reshape(3, 3)
-        except (TypeError, ValueError) as error:
+        except (TypeError, ValueError, OverflowError) as error:
             raise ProbdynError(
                 "the payload is malformed: give a mass, a centre of three values, and a 3 × 3 inertia or none"
             ) from error
         if not (mass >= 0 and np.isfinite([mass, *point, *tensor.ravel()]).all()):
             raise ProbdynError("the payload has a negative mass or a value that is not finite: check it")
+        with np.errstate(all="ignore"):
+            parameters = self.parameters(mass, point, (tensor + tensor.T) / 2)
+        check_load(self._robot, self.joint, parameters, f"a payload of {mass:.4g} kg")
         moments, slack = np.linalg.eigvalsh(tensor), 1e-3 * np.abs(tensor).max()
         if np.abs(tensor - tensor.T).max() > slack or 2 * moments[-1] > moments.sum() + slack:
             raise ProbdynError(
                 "no body has the payload's inertia: give it about the centre of mass, in kg·m²"
             )
         shape = self._to_joint[:, 4:] * (mass * LOAD_RADIUS**2 if inertia is None else 0.0)
-        return Load(self.parameters(mass, point, (tensor + tensor.T) / 2 * (mass > 0)), shape @ shape.T)
+        return Load(parameters, shape @ shape.T) if mass else Load(np.zeros(10), np.zeros((10, 10)))
 
 
 def branch_tools(robot: Robot, first: Tool) -> tuple[Tool, ...]:
@@ -124,6 +132,13 @@ def branch_tools(robot: Robot, first: Tool) -> tuple[Tool, ...]:
         if own & driven and not any(tool.joint + 1 in chains[joint + 1] for tool in tools):
             tools.append(Tool(robot, robot.links[joint]))
     return tuple(tools)
+
+
+def arm_joints(robot: Robot) -> list[str]:
+    """Return the joints that move a tool, which leaves out a gripper's fingers."""
+    chains = [robot.model.supports[tool.joint + 1] for tool in branch_tools(robot, Tool(robot))]
+    carriers = {robot.model.names[joint] for chain in chains for joint in chain}
+    return [name for name in robot.joints if name in carriers]
 
 
 def _moved(placement: pin.SE3) -> Array:
