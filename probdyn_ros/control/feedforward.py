@@ -59,6 +59,11 @@ def _added_friction(model: "Model", driver: Driver, velocity: Array) -> Array:
     """Return the driver's share (N, n) of the learned friction, all of which but viscous is Coulomb."""
     if not (driver.coulomb_share.any() or driver.viscous_share.any()):
         return np.zeros_like(velocity)
-    viscous = model.belief.mean[model.regressor.slices["viscous"]] * velocity
-    coulomb = model.friction(velocity).mean - viscous
+    regressor, mean = model.regressor, model.belief.mean
+    rows, part = (
+        regressor.friction_rows(regressor.at_motors(velocity)),
+        regressor.slices.get("viscous", slice(0)),
+    )
+    viscous = rows[..., part] @ mean[part]
+    coulomb = rows @ mean - viscous
     return driver.viscous_share * viscous + driver.coulomb_share * coulomb

@@ -11,6 +11,7 @@ from probdyn_ros.control.trajectory import Trajectory
 from probdyn_ros.dynamics.robot import Robot
 from probdyn_ros.estimator.model import Model
 from probdyn_ros.settings.controller import DriverSettings
+from probdyn_ros.settings.estimator import Settings
 from probdyn_ros.settings.simulation import SimulationSettings
 from probdyn_ros.simulation.arm import SimulatedArm
 
@@ -48,17 +49,17 @@ def test_the_move_to_a_later_first_point_is_covered_by_the_short_way_round():
     )
 
 
-def test_what_the_driver_adds_is_left_out():
-    robot = Robot(arm_urdf(friction=1.0))
-    model = believing(Model.from_urdf(robot), viscous=robot.damping, coulomb=robot.friction)
+@pytest.mark.parametrize("coupling", [0.0, 0.6])
+def test_what_the_driver_adds_is_left_out(coupling):
+    robot, transmission = Robot(arm_urdf(friction=1.0)), np.eye(4) + coupling * np.eye(4, k=-1)
+    prior = Model.from_urdf(robot, Settings(transmission=transmission.ravel()))
+    model = believing(prior, viscous=robot.damping, coulomb=robot.friction)
     driver = DriverSettings(driver_adds_gravity=True, driver_coulomb_share=0.7, driver_viscous_share=0.9)
     whole, less = with_feedforward(model, swing()), with_feedforward(model, swing(), driver=driver)
     position, velocity = whole.position[75], whole.velocity[75]
-    added = (
-        robot.gravity_torque(position)
-        + 0.7 * robot.friction * np.sign(velocity)
-        + 0.9 * robot.damping * velocity
-    )
+    motors = transmission @ velocity
+    friction = 0.7 * robot.friction * np.sign(motors) + 0.9 * robot.damping * motors
+    added = robot.gravity_torque(position) + transmission.T @ friction
     np.testing.assert_allclose(whole.effort[75] - less.effort[75], added, atol=1e-6)
 
 
