@@ -1,13 +1,12 @@
 """Likely mistakes in the settings, found by comparing the measured effort with the URDF's torque."""
 
-import threading
 from collections import deque
 
 import numpy as np
 
 from probdyn_ros.base.arrays import Array, changes
 from probdyn_ros.diagnosis.evidence import MOVING, Record
-from probdyn_ros.diagnosis.mistakes import find_mistakes
+from probdyn_ros.diagnosis.mistakes import Findings, find_mistakes
 from probdyn_ros.dynamics.robot import Robot
 from probdyn_ros.settings.estimator import Settings
 from probdyn_ros.signals.smoother import Frame
@@ -20,9 +19,9 @@ REST = 2.0  # s of a rest that are recorded
 
 
 class Diagnosis:
-    """Keeps a small, evenly thinned record of the stream. `hints` may run on another thread.
+    """Keeps a small, evenly thinned record of the stream.
 
-    The hints depend on the samples alone, and not on when or how often they are read.
+    `record` (4, N, n) is replaced whenever it is worth judging again, which the samples alone decide.
     """
 
     def __init__(self, robot: Robot, settings: Settings) -> None:
@@ -31,10 +30,7 @@ class Diagnosis:
         self._seen = self._fresh = 0
         self._stride = 1
         self._bin, self._pose, self._rest_left = -1.0, np.zeros(len(robot.joints)), REST
-        self._record: Array | None = None
-        self._judged: Array | None = None
-        self.last_hints: tuple[str, ...] = ()
-        self._thinking = threading.Lock()
+        self.record: Array | None = None
 
     def watch(self, frame: Frame) -> None:
         """Take a few of a frame's rows, unless the arm has long been at rest."""
@@ -66,12 +62,10 @@ class Diagnosis:
     def flush(self) -> None:
         """Let the hints cover all the rows so far."""
         if self._fresh and len(self._rows) >= FEWEST_ROWS:
-            self._record, self._fresh = np.array(self._rows).transpose(1, 0, 2), 0
+            self.record, self._fresh = np.array(self._rows).transpose(1, 0, 2), 0
 
-    def hints(self) -> tuple[str, ...]:
-        """Return one line for each likely mistake, with the setting that mends it. This can take 0.1 s."""
-        with self._thinking:
-            if (record := self._record) is not None and record is not self._judged:
-                found = find_mistakes(Record.of(self._robot, record), self._settings)
-                self.last_hints, self._judged = tuple(found), record
-            return self.last_hints
+    def judge(self, record: Array | None) -> Findings:
+        """Return what a `record` shows. This can take 0.1 s, and may run on one other thread."""
+        if record is None:
+            return Findings()
+        return find_mistakes(Record.of(self._robot.copy(), record), self._settings)

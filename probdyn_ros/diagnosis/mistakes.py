@@ -1,6 +1,7 @@
 """Likely mistakes: the few corrections under which the URDF explains a record far better."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,28 +15,42 @@ ENOUGH_MOTION = 120  # rows; a shorter motion is easily explained by chance, so 
 LEAST_TRAVEL = 0.2  # joint units; at rest, friction and springs can hold any torque
 
 
-def find_mistakes(record: Record, settings: Settings) -> Iterator[str]:
-    """Yield a line per likely mistake. Each is judged with those before it mended."""
+class Findings(NamedTuple):
+    """A line per likely mistake. No `hints` may only mean too little motion, unless the record `is_clear`."""
+
+    hints: tuple[str, ...] = ()
+    is_clear: bool = False
+
+
+def find_mistakes(record: Record, settings: Settings) -> Findings:
+    """Judge each mistake with those before it mended."""
+    hints: list[str] = []
     for _ in range(MOST_MISTAKES):
         lead, best = max(leads(record, settings), key=lambda pair: pair[0], default=(0.0, None))
         if best is None or lead < CLEARLY:
-            return
-        yield best.message
+            break
+        hints.append(best.message)
         if best.is_final:
-            return
+            break
         record, settings = best.record, best.settings or settings
+    return Findings(tuple(hints), not hints and _trust(record) == 1)
 
 
 def leads(record: Record, settings: Settings) -> Iterator[tuple[float, Correction]]:
     """Yield each correction that is worth a try, with the evidence for it."""
     judge = Judge(record)
     case = Case(record, judge.fit(record), judge, settings)
-    moving = np.sum(np.abs(record.velocity).max(axis=1) > MOVING)
-    travels = np.max(np.ptp(record.position, axis=0) / record.robot.unit) > LEAST_TRAVEL
-    trust = travels * min(moving / ENOUGH_MOTION, 1.0) ** 2
+    trust = _trust(record)
     for propose in CORRECTIONS:
         for correction in propose(case):
             fall = float(np.sum(case.fit.cost - judge.fit(correction.record).cost))
             # Positions outside the limits are wrong even at rest.
             returns = np.sum(record.outside) > np.sum(correction.record.outside)
             yield (fall if returns else trust * fall) - correction.price, correction
+
+
+def _trust(record: Record) -> float:
+    """Return the share of its evidence that a record counts with."""
+    moving = np.sum(np.abs(record.velocity).max(axis=1) > MOVING)
+    travels = np.max(np.ptp(record.position, axis=0) / record.robot.unit) > LEAST_TRAVEL
+    return float(min(moving / ENOUGH_MOTION, 1.0) ** 2) if travels else 0.0

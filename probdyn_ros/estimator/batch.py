@@ -9,7 +9,6 @@ import numpy as np
 
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.base.errors import ProbdynError
-from probdyn_ros.diagnosis.advice import Diagnosis
 from probdyn_ros.dynamics.regressor import Memory
 from probdyn_ros.dynamics.robot import Robot
 from probdyn_ros.dynamics.terms import DRIVE_TERMS, Term
@@ -17,6 +16,7 @@ from probdyn_ros.estimator.estimates import Estimates
 from probdyn_ros.estimator.estimator import STEP, Estimator
 from probdyn_ros.estimator.learning_queue import Watcher
 from probdyn_ros.estimator.model import Model
+from probdyn_ros.estimator.screening import Screening
 from probdyn_ros.inference.gaussian import Seed
 from probdyn_ros.settings.estimator import Settings
 from probdyn_ros.signals.kinematics import OFFLINE_PERIOD, Kinematics
@@ -44,7 +44,7 @@ class _Run(Estimator):
 
     _block_seconds = OFFLINE_PERIOD
 
-    def learn(self, samples: Iterable[Sample], diagnosis: Diagnosis, watch: Watcher | None) -> LeftOut:
+    def learn(self, samples: Iterable[Sample], screening: Screening, watch: Watcher | None) -> LeftOut:
         spans: list[tuple[float, float]] = []
 
         def note(frame: Frame, load: Array, free: Array) -> None:
@@ -56,7 +56,7 @@ class _Run(Estimator):
             if watch:
                 watch(frame, load, free)
 
-        before, self._diagnosis, self._queue.watch = self.model.payloads, diagnosis, note
+        before, self._screening, self._queue.watch = self.model.payloads, screening, note
         for sample in samples:
             self.update(sample)
         self.flush()
@@ -67,6 +67,10 @@ class _Run(Estimator):
 
     def _predict(self, *_: object) -> list[Estimates]:
         return []
+
+    def _screen(self, final: bool) -> None:
+        if final:  # nothing is served before then
+            super()._screen(final)
 
 
 def fit(
@@ -85,15 +89,15 @@ def fit(
 
 def fit_from(model: Model, streams: Iterable[Iterable[Sample]], watch: Watcher | None = None) -> Fit:
     """The same from a model that has learned nothing of this arm. `watch` sees what the learner gets."""
-    diagnosis, dropped, left_out = Diagnosis(model.robot, model.settings), Counter[str](), []
+    screening, dropped, left_out = Screening(model, None), Counter[str](), []
     for samples in streams:
         run = _Run.from_model(model)
-        left_out.append(run.learn(samples, diagnosis, watch))
+        left_out.append(run.learn(samples, screening, watch))
         dropped += run.guard.dropped
-        model = replace(run.model, in_doubt=False, unchecked=0.0, commissioned=None)
+        model = replace(run.model, in_doubt=False, unchecked=0.0, faults=(), commissioned=None)
     if not model.seconds:
         raise ProbdynError("there is too little data to learn from: record at least a few seconds of motion")
-    return Fit(replace(model, mistakes=diagnosis.hints()), dropped, left_out)
+    return Fit(screening.marked(model), dropped, left_out)
 
 
 def _joined(spans: list[tuple[float, float]]) -> list[tuple[float, float]]:

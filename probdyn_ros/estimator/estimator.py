@@ -10,16 +10,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from probdyn_ros.base.arrays import Array
-from probdyn_ros.diagnosis.advice import Diagnosis
 from probdyn_ros.diagnosis.coverage import Coverage
 from probdyn_ros.diagnosis.excursions import Excursions
 from probdyn_ros.dynamics.robot import Robot
 from probdyn_ros.dynamics.terms import DRIVE_TERMS, Term
 from probdyn_ros.estimator.estimates import Estimates
+from probdyn_ros.estimator.gate import Gate, Served
 from probdyn_ros.estimator.health import Health, driver_fault, holding_moved, possible_loads, state_name, wear
 from probdyn_ros.estimator.holding import COMMISSIONING, Holding
 from probdyn_ros.estimator.learning_queue import LearningQueue
 from probdyn_ros.estimator.model import Model
+from probdyn_ros.estimator.screening import Screening
 from probdyn_ros.model.evaluator import Evaluator
 from probdyn_ros.model.spread import NOISE
 from probdyn_ros.monitor.announcements import Announcement
@@ -42,8 +43,9 @@ class Estimator:
     """Predicts each sample's effort from earlier samples only, and then learns from it.
 
     The learner takes a step every `STEP` seconds of stamps, on `executor` if one is given. Its result takes
-    effect exactly one step later, so the output is the same however fast either side runs. `source`
-    names the stream in the model's provenance.
+    effect exactly one step later, so the output is the same however fast either side runs. The hints keep
+    the same step. `model` is all that has been learned, and `served` what may reach a motor. `source` names
+    the stream in the model's provenance.
     """
 
     _block_seconds = ONLINE_PERIOD
@@ -79,9 +81,11 @@ class Estimator:
         self._stamp = 0
         self._expects_contact, self._limits = False, model.settings
         self._smoothed = self._due = self._range_due = 0.0
-        self._adopt(replace(model, in_doubt=False) if model.in_doubt else model)
+        self._adopt(model, declared=0)
 
-    def _adopt(self, model: Model) -> None:
+    def _adopt(self, model: Model, declared: int) -> None:
+        if model.in_doubt or model.faults:
+            model = replace(model, in_doubt=False, faults=())
         regressor, settings = model.regressor, model.settings
         if model.knows_motion and not model.commissioned:
             model = replace(model, commissioned=Holding.of(regressor, model.arm))
@@ -90,7 +94,7 @@ class Estimator:
         self._monitor.tracker.expect_contact(self._expects_contact)
         self._monitor.set_limits(self._limits)
         self._queue = LearningQueue(regressor, settings, model.knowledge, self._executor)
-        self._diagnosis = Diagnosis(self.robot, settings)
+        self._screening, self._gate = Screening(model, self._executor), Gate(model, declared)
         self._coverage, self._excursions = Coverage(len(self.robot.joints)), Excursions()
 
     def update(self, sample: Sample) -> Estimates | None:
@@ -109,10 +113,10 @@ class Estimator:
         """End the stream: return the estimates still held, and learn all that is waiting."""
         blocks = [block for row in self.guard.flush() for block in self._take(row)]
         blocks += self._estimate(self._kinematics.finish())
+        self._screening.diagnosis.flush()
         self._step(final=True)
         self._collect()
-        self._diagnosis.flush()
-        self.model = self.with_mistakes(self._diagnosis.hints() if self._has_learned else ())
+        self._publish()
         return Estimates.join(blocks) if blocks else None
 
     def run(self, samples: Iterable[Sample]) -> Iterator[Estimates]:
@@ -127,11 +131,17 @@ class Estimator:
         """Return what acts on the arm, as of the newest sample."""
         return Interaction(self._stamp, self._monitor.residual)
 
-    def with_mistakes(self, hints: Sequence[str] | None = None) -> Model:
-        """Return the model, marked with the hints (by default the last found) if it learned under them."""
-        found = tuple(self._diagnosis.last_hints if hints is None else hints)
-        is_news = found and self._has_learned and found != self.model.mistakes
-        return replace(self.model, mistakes=found) if is_news else self.model
+    def with_mistakes(self) -> Model:
+        """Return `model`."""
+        return self.model
+
+    @property
+    def served(self) -> Served:
+        """What may reach a motor: `model` if it is proven, else the last that was, else the URDF.
+
+        Each of them carries the loads that `set_payload` has declared.
+        """
+        return self._gate.served
 
     @property
     def motion(self) -> tuple[Array, Array] | None:
@@ -140,13 +150,17 @@ class Estimator:
         return (tick.position, tick.velocity) if tick else None
 
     def reset(self) -> None:
-        """Go back to the URDF."""
-        self._adopt(Model.from_urdf(self.robot, self.settings, self.model.regressor.terms))
+        """Go back to the URDF, without any load."""
+        self._adopt(
+            Model.from_urdf(self.robot, self.settings, self.model.regressor.terms), self.served.declared
+        )
 
     def restore(self, earlier: Model) -> None:
         """Go back to an earlier model of this arm. The tools keep what they carry now."""
         earlier.check_robot(self.robot)
-        self._adopt(replace(earlier.with_settings(self.settings), loads=self.model.loads))
+        self._adopt(
+            replace(earlier.with_settings(self.settings), loads=self.model.loads), self.served.declared
+        )
 
     def expect_contact(self, expected: bool = True) -> None:
         """Begin or end work in contact, in which the arm and its loads stay as they are."""
@@ -187,10 +201,8 @@ class Estimator:
         self._notify(Announcement(self._stamp if stamp is None else int(stamp), index, load))
 
     def health(self, executor: Executor | None = None) -> Health:
-        """Return the figures for diagnostics. Given an `executor`, hints are renewed there, for later."""
-        guard, diagnosis, monitor = self.guard, self._diagnosis, self._monitor
-        if executor:
-            executor.submit(diagnosis.hints)
+        """Return the figures for diagnostics."""
+        guard, monitor = self.guard, self._monitor
         fault = driver_fault(monitor, self.settings, self.robot.joints)
         payload = monitor.tracker.announcements.contradictions(self.model.loads) + possible_loads(monitor)
         holding, unexplained = holding_moved(self.model)
@@ -205,7 +217,8 @@ class Estimator:
             interval_scale=np.sqrt(self.model.arm.factors[NOISE]),
             error=self._coverage.error,
             dead=tuple(joint for joint, dead in zip(self.robot.joints, guard.dead, strict=True) if dead),
-            hints=fault or (diagnosis.last_hints if executor else diagnosis.hints()),
+            hints=fault or self._screening.findings.hints,
+            doubts=self.model.doubts,
             friction=friction.mean,
             warnings=payload + worn + unexplained + self._excursions.lines("the arm", self._smoothed),
             holding_torque=holding,
@@ -218,10 +231,10 @@ class Estimator:
         known = monitor.residual
         monitor.push(row, self._kinematics.trusts_velocity, self.learning)
         self._unsmoothed.append((before, Interaction(row.stamp, self._held.pop(row.stamp, monitor.residual))))
-        if row.time >= self._due:
+        if is_due := row.time >= self._due:
             self._due = row.time + STEP
             self._step()
-        if monitor.residual is not known:
+        if is_due or monitor.residual is not known:
             self._publish()
         frames = self._kinematics.take(row)
         return self._estimate(frames) if frames else []
@@ -234,7 +247,7 @@ class Estimator:
             blocks += self._predict(frame, models[0], interactions, is_free)
             self._smoothed = frame.time[-1]
             if is_free or not models[0].knows_motion:  # a young model's contact may be a mistaken setting
-                self._diagnosis.watch(frame)
+                self._screening.diagnosis.watch(frame)
             self._queue.put(frame)
         return blocks
 
@@ -245,7 +258,10 @@ class Estimator:
         estimates = Estimates.of(frame, self._evaluator.effort(frame), interactions)
         if is_free and not model.in_doubt:
             error = frame.effort - estimates.torque.mean
-            self._coverage.add(error, estimates.torque.std, min(now - self._smoothed, STEP))
+            seconds = min(now - self._smoothed, STEP)
+            self._coverage.add(error, estimates.torque.std, seconds)
+            if self._monitor.is_moving:
+                self._gate.check(seconds, self._coverage)
         if frame.settled[-1] and now >= self._range_due:
             self._range_due = now + RANGE_STEP
             self._excursions.watch(
@@ -256,6 +272,10 @@ class Estimator:
     def _step(self, final: bool = False) -> None:
         self._collect()
         self._queue.submit(self._monitor.labels(np.inf if final else self._smoothed), final)
+        self._screen(final)
+
+    def _screen(self, final: bool) -> None:
+        self._screening.submit()
 
     def _collect(self) -> None:
         if learned := self._queue.result():
@@ -265,6 +285,9 @@ class Estimator:
                 model = replace(model, commissioned=Holding.of(model.regressor, arm))
             provenance = model.provenance.taught(self.source)
             self.model = replace(model, knowledge=knowledge, arm=arm, provenance=provenance)
+        self._screening.collect()
+        if self._has_learned:
+            self.model = self._screening.marked(self.model)
 
     def _notify(self, announcement: Announcement) -> None:
         self._monitor.announce(announcement)
@@ -272,8 +295,11 @@ class Estimator:
 
     def _publish(self) -> None:
         residual, loads, model = self._monitor.residual, self._monitor.tracker.loads.carried, self.model
-        if loads is not model.loads or (residual.in_doubt, residual.unchecked) != (
-            model.in_doubt,
-            model.unchecked,
-        ):
-            self.model = replace(model, loads=loads, in_doubt=residual.in_doubt, unchecked=residual.unchecked)
+        unlearned = () if self._has_learned else self._screening.findings.hints
+        faults = driver_fault(self._monitor, self.settings, self.robot.joints) or unlearned
+        now = residual.in_doubt, residual.unchecked, faults
+        if loads is not model.loads or now != (model.in_doubt, model.unchecked, model.faults):
+            self.model = replace(
+                model, loads=loads, in_doubt=residual.in_doubt, unchecked=residual.unchecked, faults=faults
+            )
+        self._gate.offer(self.model, self._monitor.take_declared())

@@ -41,6 +41,7 @@ def migrate(
         evidence=Evidence.empty(structure, InheritedPrior(belief, information, variance)),
         posterior=belief,
         calibration=Calibration(seconds, scaled),
+        validation=new.validation._replace(passed=header["validated"]),
         seconds=float(header["seconds"]),
         moving_seconds=float(header["moving_seconds"]),
     )

@@ -27,6 +27,7 @@ class Health:
     error: Array  # RMS, in N·m
     dead: tuple[str, ...]  # joints without a usable effort
     hints: tuple[str, ...]  # likely mistakes in the settings or the driver
+    doubts: tuple[str, ...]  # why the model is not proven; empty if it is
     warnings: tuple[str, ...]  # of loads, wear, the holding torque, and motion outside what was learned
     friction: Array  # over that of the first lesson
     holding_torque: Array  # N·m; the RMS by which it has moved since commissioning

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, Future
 from itertools import pairwise
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -17,6 +18,16 @@ from probdyn_ros.signals.smoother import Frame
 
 Learned = tuple[Knowledge, Snapshot]
 Watcher = Callable[[Frame, Array, Array], None]
+Result = TypeVar("Result")
+
+
+def started(executor: Executor | None, work: Callable[..., Result], *arguments: Any) -> Future[Result]:
+    """Start some work on an `executor`, or without one, do it now."""
+    if executor:
+        return executor.submit(work, *arguments)
+    done: Future[Result] = Future()
+    done.set_result(work(*arguments))
+    return done
 
 
 class LearningQueue:
@@ -43,11 +54,7 @@ class LearningQueue:
             end = len(whole.time) if final else whole.time.searchsorted(labels[-1].time, "right")
             frame, rest = whole.part(slice(end)), whole.part(slice(end, None))
             self._frames = [rest] if len(rest.time) else []
-        if self._executor:
-            self._running = self._executor.submit(self._learn, frame, labels, final)
-        else:
-            self._running = Future()
-            self._running.set_result(self._learn(frame, labels, final))
+        self._running = started(self._executor, self._learn, frame, labels, final)
 
     def result(self) -> Learned | None:
         """Wait for the step that was started, and return its result if it has learned anything."""

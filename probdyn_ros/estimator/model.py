@@ -26,6 +26,11 @@ from probdyn_ros.model.snapshot import Snapshot
 from probdyn_ros.settings.estimator import Settings
 
 PART_OF_THE_MODEL = ("gravity", "transmission", "bandwidth")
+AFRESH = "then reset the estimator, or fit a new model"
+UNSCREENED = (
+    "the motion has not yet ruled out a wrong sign, unit or gravity in the efforts: "
+    "move the arm further, through more poses"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,8 +39,10 @@ class Model:
 
     `arm` is the snapshot of `knowledge`, and `loads` has one for each of the regressor's tools. A running
     estimator's model is `in_doubt` while the loads may have changed, and at the start of a run some kg
-    are `unchecked`. Neither is saved. `mistakes` are the hints that stood when it last learned. A model is
-    `commissioned` when its first run has ended, or has gone on for long.
+    are `unchecked`. `faults` are what is wrong with the stream now, but has not been learned. None of these
+    is saved. `mistakes` are the hints under which it has learned, and it is `screened` once enough of its
+    data has been searched for them in vain. A model is `commissioned` when its first run has ended, or has
+    gone on for long.
     """
 
     regressor: Regressor
@@ -48,6 +55,8 @@ class Model:
     mistakes: tuple[str, ...] = ()
     provenance: Provenance = field(default_factory=Provenance.new)
     commissioned: Holding | None = None
+    screened: bool = False
+    faults: tuple[str, ...] = ()
 
     @classmethod
     def of(
@@ -72,7 +81,11 @@ class Model:
         saved = model_file.read(path, terms)
         model = cls.of(saved.regressor, saved.settings, saved.knowledge, saved.loads)
         return replace(
-            model, mistakes=saved.mistakes, provenance=saved.provenance, commissioned=saved.commissioned
+            model,
+            mistakes=saved.mistakes,
+            screened=saved.screened,
+            provenance=saved.provenance,
+            commissioned=saved.commissioned,
         )
 
     def save(self, path: PathLike) -> None:
@@ -83,6 +96,7 @@ class Model:
             self.knowledge,
             self.loads,
             self.mistakes,
+            self.screened,
             self.provenance,
             self.commissioned,
         )
@@ -112,6 +126,34 @@ class Model:
     def knows_motion(self) -> bool:
         """Whether enough motion has been learned to tell a lasting change from the model's own error."""
         return self.knowledge.knows_motion
+
+    @cached_property
+    def doubts(self) -> tuple[str, ...]:
+        """Why the model is not proven, each as "cause: remedy". This is the one definition of proven.
+
+        It must have predicted motion that it had not learned, better than the URDF did, or as well where the
+        URDF leaves only noise. And no hint or fault of the driver may stand, or be still to come.
+        """
+        if self.mistakes or self.faults:
+            return (*(f"as it was learned, {hint}; {AFRESH}" for hint in self.mistakes), *self.faults)
+        validation = self.knowledge.validation
+        if not (validation.passed or self.knows_motion):
+            return (
+                f"it has learned from only {self.moving_seconds:.1f} s of motion: move the arm for longer",
+            )
+        if not validation.passed:
+            return (validation.doubt(),)
+        return () if self.screened else (UNSCREENED,)
+
+    @property
+    def proven(self) -> bool:
+        """Whether the model may reach a motor. `doubts` says why not."""
+        return not self.doubts
+
+    @property
+    def is_bare(self) -> bool:
+        """Whether it is just the URDF and its loads, with nothing learned from this arm or another."""
+        return not (self.seconds or self.knowledge.evidence.inherited)
 
     @property
     def experience(self) -> Experience:

@@ -29,6 +29,7 @@ from probdyn_ros.learning.drift import Drift
 from probdyn_ros.learning.evidence import Evidence, InheritedPrior
 from probdyn_ros.learning.knowledge import Knowledge
 from probdyn_ros.learning.prior import Prior
+from probdyn_ros.learning.validation import Validation
 from probdyn_ros.model.experience import Experience
 from probdyn_ros.model.lag import Lag
 from probdyn_ros.settings.estimator import Settings
@@ -45,6 +46,7 @@ NEVER_NEGATIVE: tuple[str, ...] = (
     "spread_fit",
     "visits",
     "counts",
+    "validation",
 )
 NEVER_NEGATIVE += ("legacy_variance", "interval_scale", "prior_std", "carried_variance", "support")
 MOST_BYTES = {"format_version.npy": 1000, "header.npy": 6 * MAX_URDF_BYTES}  # JSON escapes a letter in six
@@ -60,13 +62,14 @@ class Contents(NamedTuple):
     knowledge: Knowledge
     loads: tuple[Load, ...]
     mistakes: tuple[str, ...]
+    screened: bool
     provenance: Provenance
     commissioned: Holding | None
 
 
 def write(path: PathLike, contents: Contents, belief: Gaussian) -> None:
     """Save a model. Its `belief` follows from the rest, and is there for other programs."""
-    regressor, settings, knowledge, loads, mistakes, provenance, commissioned = contents
+    regressor, settings, knowledge, loads, mistakes, screened, provenance, commissioned = contents
     header = {
         "urdf": regressor.robot.urdf,
         "joints": regressor.robot.joints,
@@ -79,6 +82,9 @@ def write(path: PathLike, contents: Contents, belief: Gaussian) -> None:
         "block_position": knowledge.evidence.bands.position,
         "radius": knowledge.experience.radius,
         "mistakes": mistakes,
+        "screened": screened,
+        "validated_seconds": knowledge.validation.seconds,
+        "validated": knowledge.validation.passed,
         **provenance.plain(),
         "seconds": knowledge.seconds,
         "moving_seconds": knowledge.moving_seconds,
@@ -123,12 +129,24 @@ def read(path: PathLike, terms: Sequence[Term]) -> Contents:
         raise ProbdynError(damaged) from error
     try:
         _check_values(arrays)
+        if version < 3:
+            header, arrays = _taken_as_proven(header, arrays)
         learned = (format_1.migrate if version == 1 else _learned)(regressor, header, arrays)
+        screened = bool(header["screened"])
         mistakes = tuple(map(str, header.get("mistakes", ())))
         provenance, commissioned = Provenance.from_plain(header), _commissioned(regressor, arrays)
     except DAMAGE as error:
         raise ProbdynError(damaged) from error
-    return Contents(regressor, settings, *learned, mistakes, provenance, commissioned)
+    return Contents(regressor, settings, *learned, mistakes, screened, provenance, commissioned)
+
+
+def _taken_as_proven(
+    header: dict[str, Any], arrays: dict[str, Array]
+) -> tuple[dict[str, Any], dict[str, Array]]:
+    """Formats 1 and 2 kept no validation. Such a model is in use, so it passes if it has learned motion."""
+    moved = float(header["moving_seconds"]) > 0
+    verdict = {"screened": moved, "validated": moved, "validated_seconds": 0.0}
+    return header | verdict, arrays | {"validation": Validation.none(len(header["joints"])).sums}
 
 
 def _arm(header: dict[str, Any], terms: Sequence[Term], version: int) -> tuple[Regressor, Settings]:
@@ -170,6 +188,7 @@ def _arrays(knowledge: Knowledge, loads: Sequence[Load]) -> dict[str, Array]:
         "position_range": experience.position,
         "velocity_range": experience.velocity,
         "urdf_error": knowledge.urdf_error,
+        "validation": knowledge.validation.sums,
         "prior_scales": evidence.scales,
         "support": evidence.structure.support,
         "grams": evidence.bands.grams,
@@ -206,11 +225,15 @@ def _learned(
         Drift(*pick("drift_mean", "drift_covariance")),
         Calibration(*arrays["spread_fit"]),
         Experience(arrays["landmarks"], arrays["visits"], float(header["radius"]), *ranges),
+        Validation(arrays["validation"], float(header["validated_seconds"]), bool(header["validated"])),
         Lag(*arrays["lag"].tolist()),
         float(header["seconds"]),
         float(header["moving_seconds"]),
     )
-    if not (knowledge.experience.radius > 0 and min(*knowledge.lag, knowledge.seconds) >= 0):
+    if not (
+        knowledge.experience.radius > 0
+        and min(*knowledge.lag, knowledge.seconds, knowledge.validation.seconds) >= 0
+    ):
         raise ValueError("a length of time or the radius is out of range")
     return knowledge, tuple(map(Load, arrays["load_mean"], arrays["load_covariance"]))
 

@@ -13,6 +13,7 @@ from probdyn_ros.learning.drift import Drift
 from probdyn_ros.learning.evidence import Evidence, InheritedPrior
 from probdyn_ros.learning.prior import Prior
 from probdyn_ros.learning.tuning import TUNING
+from probdyn_ros.learning.validation import Validation
 from probdyn_ros.model.experience import Experience
 from probdyn_ros.model.lag import NO_LAG, Lag
 from probdyn_ros.model.snapshot import Snapshot
@@ -32,6 +33,7 @@ class Knowledge:
     drift: Drift
     calibration: Calibration
     experience: Experience
+    validation: Validation
     lag: Lag = NO_LAG
     seconds: float = 0.0
     moving_seconds: float = 0.0
@@ -49,6 +51,7 @@ class Knowledge:
             Drift.none(joints),
             Calibration.none(joints),
             Experience.none(joints, TUNING.radius),
+            Validation.none(joints),
         )
 
     @property
@@ -117,6 +120,7 @@ class Knowledge:
             evidence=replace(Evidence.empty(self.evidence.structure, inherited), scales=self.evidence.scales),
             posterior=belief,
             experience=repetition.afresh(self.experience),
+            validation=Validation.none(self.urdf_error.shape[1]),
         )
 
     def as_prior(self, regressor: Regressor, directions: Array) -> "Knowledge":

@@ -42,6 +42,15 @@ class Tuning:
     noise_memory: float = 10.0  # s; noise can change at any time, so its factor follows the latest errors
     outlier: float = 4.0  # stds; a larger error counts as this, so that one jolt does not set the law
 
+    # Validation
+    validation_seconds: float = 3.0  # s of new motion; more than all repeats of a single state add up to
+    validation_memory: float = 5.0  # s of new motion; older errors are those of a model that is gone
+    better: float = 0.9  # of the URDF's error; anything closer is a tie
+    negligible: float = 0.01  # of the effort; the sensor's gain moves by as much from run to run
+    worst_joint: float = 2.0  # times the URDF's error, however good the other joints are
+    most_unexplained: float = 0.45  # of the efforts' RMS
+    validation_slack: float = 1.3  # factor on these limits, before a model that has passed fails again
+
     # Drift
     new_run: float = 0.25  # share by which friction may differ at the start of a run
     most_drift: float = 0.15  # share; however long a joint rests, its friction is known this well

@@ -73,12 +73,13 @@ class SequentialUpdate:
             segment.time[-1], along, _without(filtered, along @ old.drift.mean), shares[0]
         )
         sparse = slice(None, None, max(round(1 / (self._settings.learning_rate * step or np.inf)), 1))
-        self._calibrate(
-            Segment(*(field[sparse] for field in segment)),
-            _without(table[sparse], along @ old.drift.mean),
-            novelty[sparse],
-            step * len(rows),
-        )
+        if self._holdout.seconds:
+            tested = Segment(*(field[sparse] for field in segment))
+            seconds = measured[sparse] * step * len(rows) / len(tested.time)
+            error = _without(table[sparse], self._holdout.posterior.mean + along @ old.drift.mean)[..., -1]
+            self._calibrate(tested, rows[sparse], error, novelty[sparse], seconds)
+            if moving:
+                self._validate(table[sparse], error, seconds * novelty[sparse, None])
 
         weights = trust * novelty[:, None]
         filtered = _without(filtered, along @ drifted.mean)
@@ -134,20 +135,24 @@ class SequentialUpdate:
         shares = np.reshape([each.share for each in found], means.shape[:2])
         return means[..., :-1], np.array([shares, shares * means[..., -1]])
 
-    def _calibrate(self, segment: Segment, table: Array, novelty: Array, seconds: float) -> None:
+    def _calibrate(self, segment: Segment, rows: Array, error: Array, novelty: Array, seconds: Array) -> None:
         """Fit the spread's law to the errors of an earlier model, to which more of the motion is new."""
-        regressor, holdout = self._regressor, self._holdout
-        if not holdout.seconds:
-            return
-        snapshot, rows = self._snapshot_of(holdout), table[..., :-1]
+        regressor, snapshot = self._regressor, self._snapshot_of(self._holdout)
         own = variances(rows, snapshot.covariance)
         parts = spread.parts(snapshot, regressor.robot, segment.position, segment.velocity, own)
         state = regressor.parts(segment.position, segment.velocity, segment.acceleration)[1]
         sticking = spread.sticking(snapshot, regressor, state, self._settings.half_width)
-        squares = (table[..., -1] - rows @ holdout.posterior.mean) ** 2 + segment.scatter
-        weights = ~np.isnan(segment.effort) * seconds / len(rows)
-        calibration = self.knowledge.calibration.updated(parts, sticking, squares, weights, novelty)
+        squares = error**2 + segment.scatter
+        calibration = self.knowledge.calibration.updated(parts, sticking, squares, seconds, novelty)
         self.knowledge = replace(self.knowledge, calibration=calibration)
+
+    def _validate(self, table: Array, error: Array, seconds: Array) -> None:
+        """Compare the same errors with the URDF's. Both models are given the loads."""
+        old, regressor = self.knowledge, self._regressor
+        urdf_error = _without(table, regressor.urdf_parameters)[..., -1]
+        torques = error, urdf_error, np.sqrt(old.evidence.variance[-1]), table[..., -1]
+        validation = old.validation.updated([each * regressor.robot.unit for each in torques], seconds)
+        self.knowledge = replace(old, validation=validation.judged() if old.knows_motion else validation)
 
     def _drifted(self, now: float, along: Array, filtered: Array, weights: Array) -> drift.Drift:
         old, rows = self.knowledge, filtered[..., :-1]

@@ -52,6 +52,7 @@ class Monitor:
         self._rows: list[Row] = []
         self._ticks: list[Tick] = []
         self._waiting: list[Announcement] = []
+        self._declared: list[tuple[int, Load]] = []
         self._newest: Row | None = None
         self.tick: Tick | None = None
         self._tick_due, self._slow = 0.0, np.zeros(joints)
@@ -84,6 +85,11 @@ class Monitor:
         """Take word of a load. It waits for its stamp, and an unknown load also for the end of work."""
         self._waiting = sorted([*self._waiting, announcement], key=lambda each: each.stamp)
         self._open_announcements()
+
+    def take_declared(self) -> tuple[tuple[int, Load], ...]:
+        """Return the declared loads that have taken effect since the last call, with their tools' indices."""
+        declared, self._declared = self._declared, []
+        return tuple(declared)
 
     def tare(self) -> None:
         """Take it that nothing touches the arm now."""
@@ -128,6 +134,8 @@ class Monitor:
             if each.stamp <= stamp and (each.load or not self.tracker.expects_contact):
                 self._waiting = [other for other in self._waiting if other is not each]
                 self.tracker.announce(each)
+                if each.load:
+                    self._declared.append((each.tool, each.load))
                 self._refresh()
 
     def _tick(self, tick: Tick, learning: bool) -> None:

@@ -1,0 +1,38 @@
+"""The search for mistakes in the settings. It keeps step with the learner, so no model outruns its hints."""
+
+from concurrent.futures import Executor, Future
+from dataclasses import replace
+
+from probdyn_ros.base.arrays import Array
+from probdyn_ros.diagnosis.advice import Diagnosis
+from probdyn_ros.diagnosis.mistakes import Findings
+from probdyn_ros.estimator.learning_queue import started
+from probdyn_ros.estimator.model import Model
+
+
+class Screening:
+    """Judges each new record of the `diagnosis`, on any `executor`. `findings` are the last collected."""
+
+    def __init__(self, model: Model, executor: Executor | None) -> None:
+        self.diagnosis, self.findings = Diagnosis(model.robot, model.settings), Findings()
+        self._earlier, self._executor = model.mistakes, executor
+        self._judged: Array | None = None
+        self._running: Future[Findings] | None = None
+
+    def submit(self) -> None:
+        """Start on the record, if it is new."""
+        if (record := self.diagnosis.record) is not self._judged:
+            self._judged, self._running = record, started(self._executor, self.diagnosis.judge, record)
+
+    def collect(self) -> None:
+        """Wait for the findings that were started."""
+        if running := self._running:
+            self.findings, self._running = running.result(), None
+
+    def marked(self, model: Model) -> Model:
+        """Return a model that has learned from this stream, with the findings. Its earlier mistakes stay."""
+        hints, is_clear = self.findings
+        mistakes, screened = hints or self._earlier, is_clear or (model.screened and not hints)
+        if (mistakes, screened) == (model.mistakes, model.screened):
+            return model
+        return replace(model, mistakes=mistakes, screened=screened)
