@@ -1,13 +1,12 @@
 """The model file of a running estimator: a warm start, and saves that never hold up the stream."""
 
-import dataclasses
 import glob
 import hashlib
 import logging
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Executor, Future
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
@@ -15,7 +14,7 @@ from typing import Any
 from probdyn_ros.base.errors import ProbdynError
 from probdyn_ros.base.files import atomic_write
 from probdyn_ros.dynamics.robot import Robot
-from probdyn_ros.estimator.history import History
+from probdyn_ros.estimator.history import Copy, History
 from probdyn_ros.estimator.model import Model
 from probdyn_ros.settings.node import NodeSettings
 
@@ -32,7 +31,7 @@ class ModelStore:
 
     def __init__(self, settings: NodeSettings, worker: Executor) -> None:
         self.path = Path(settings.model).expanduser()
-        self.history = History(self.path, settings.history_size)
+        self.history = History(self.path, settings.history_size, settings.history_period)
         self.problem = ""
         self.saves = 0
         self._settings, self._worker = settings, worker
@@ -40,13 +39,13 @@ class ModelStore:
         self._saved: Model | None = None
         self._digest: bytes | None = None
         self._loaded: datetime | None = None  # the date of a file that the history still lacks
-        self._rolled_to: datetime | None = None
+        self._rolled_to: Copy | None = None
         self._pending: Future[str] | None = None
 
     def load(self, urdf: str, given: Mapping[str, Any]) -> Model | None:
         """Return the saved model, if there is a file, with the settings in `given` put over its own.
 
-        Raises if the file is damaged, or is for another URDF or other joints.
+        Raises if the file is damaged, or is for other joints or another `urdf`, if that is not empty.
         """
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
@@ -59,33 +58,53 @@ class ModelStore:
         if self._digest is None:
             return None
         model = Model.load(self.path)
-        try:
-            model = model.with_settings(dataclasses.replace(model.settings, **given))
-            model.check_robot(Robot(urdf, model.robot.joints, model.settings.gravity))
-        except ProbdynError as error:
-            raise ProbdynError(f"the model {self.path} does not fit this arm: {error}") from error
+        with self._fitting():
+            model = model.with_settings(model.settings.updated(given, model.robot.joints))
+        if urdf:
+            self.check(model, urdf)
         written = datetime.fromtimestamp(self.path.stat().st_mtime, timezone.utc)
         self._saved, self._loaded = model, model.provenance.changed or written
         return model
 
-    def save(self, model: Model, for_history: bool = False) -> Future[str]:
+    def check(self, model: Model, urdf: str) -> None:
+        """Raise unless the file's model is for the arm of this URDF."""
+        with self._fitting():
+            model.check_robot(Robot(urdf, model.robot.joints, model.settings.gravity))
+
+    def save(self, model: Model) -> Future[str]:
         """Start a save. Its result is the `problem`, so empty on success."""
-        self._pending = self._worker.submit(self._write, model, for_history)
+        self._pending = self._worker.submit(self._write, model)
         return self._pending
 
-    def roll_back(self, model: Model, restore: Callable[[Model], None]) -> Path:
-        """Give `restore` the newest kept model from before this one, or from before the last that it got.
+    def set_aside(self, model: Model) -> None:
+        """Put a model that is about to be given up into the history, or raise. A roll-back returns to it."""
+        self._worker.submit(self._keep, model).result()
+        self._rolled_to = None
 
-        `model` joins the history, so nothing is lost. Returns the earlier one's file.
+    def roll_back(self, model: Model, restore: Callable[[Model], Model]) -> Path:
+        """Go back to the newest kept model from before this one, or from before the last that was restored.
+
+        `restore` puts a model to work, and returns it as it then is. That is saved, and `model` joins the
+        history. If either fails, `model` stays at work. Returns the earlier one's file.
         """
-        if problem := self.save(model, for_history=True).result():
-            raise ProbdynError(f"the present model would be lost: {problem}")
-        before = self._rolled_to or model.provenance.changed or datetime.now(timezone.utc)
-        if not (dates := [date for date in self.history.dates() if date < before]):
+        self._worker.submit(self._keep, None).result()
+        last = self._rolled_to or self.history.find(model.provenance.changed)
+        if not (copies := [copy for copy in self.history.copies() if not last or copy < last]):
             raise ProbdynError(f"{self.history.folder} has no earlier model")
-        self._rolled_to = dates[-1]  # so that a damaged file is passed over next time
-        restore(Model.load(self.history.path(dates[-1])))
-        return self.history.path(dates[-1])
+        try:
+            earlier = Model.load(copies[-1].path)  # before keeping another copy can thin it out
+            earlier.check_robot(model.robot)
+            earlier.with_settings(model.settings)
+        except ProbdynError as error:
+            self._rolled_to = copies[-1]
+            raise ProbdynError(f"passed over {copies[-1].path}, so call again: {error}") from error
+        self._worker.submit(self._keep, model).result()
+        self._rolled_to, last = copies[-1], self._rolled_to
+        if problem := self.save(restore(earlier)).result():
+            self._rolled_to = last
+            restore(model)
+            raise ProbdynError(f"the present model stays, since a restart would bring it back: {problem}")
+        return copies[-1].path
 
     def save_if_due(self, model: Model) -> None:
         """Start a periodic save, if it is time and there is something new."""
@@ -106,24 +125,22 @@ class ModelStore:
         is_new = model is not self._saved and (model.seconds > 0 or bool(self._digest))
         return is_new and self._settings.save_period > 0
 
-    def _write(self, model: Model, for_history: bool) -> str:
+    def _write(self, model: Model) -> str:
         try:
             if self._read_digest() not in (None, self._digest):
                 raise ProbdynError(
                     f"{self.path} was damaged or replaced by another program, and is left as it is: "
                     "move it away to save again, or restart to load it"
                 )
-            if self._loaded and self.path.exists():
-                self.history.keep(self._loaded, self._copy_to)
-            self._loaded = None
+            self._keep_loaded()
             model.save(self.path)
             self._digest, self._saved, problem = self._read_digest(), model, ""
             self.saves += 1
-            self._add_to_history(model, for_history)
+            self._keep_if_due(model)
         except ProbdynError as error:
             problem = str(error)
         except OSError as error:
-            problem = f"cannot use {error.filename or self.path}: {error.strerror}; check its permissions"
+            problem = self._describe(error)
         if problem and problem != self.problem:
             log.error("the model is not being saved: %s", problem)
         elif self.problem and not problem:
@@ -131,15 +148,37 @@ class ModelStore:
         self.problem = problem
         return problem
 
-    def _add_to_history(self, model: Model, anyway: bool) -> None:
-        if not (model.knows_motion and (date := model.provenance.changed)):
-            return
-        dates = self.history.dates()
-        is_due = not dates or abs((date - dates[-1]).total_seconds()) >= self._settings.history_period
-        if anyway or is_due:
+    def _keep(self, model: Model | None) -> None:
+        """Add the loaded file to the history, and then a model, if that has learned some motion."""
+        try:
+            self._keep_loaded()
+            if model and model.knows_motion and (date := model.provenance.changed):
+                self.history.keep(date, model.save)
+        except (ProbdynError, OSError) as error:
+            problem = self._describe(error) if isinstance(error, OSError) else error
+            raise ProbdynError(f"the present model stays, since it would be lost: {problem}") from error
+
+    def _keep_loaded(self) -> None:
+        if self._loaded and self._read_digest() == self._digest:
+            self.history.keep(self._loaded, self._copy_to)
+        self._loaded = None
+
+    def _keep_if_due(self, model: Model) -> None:
+        date = model.provenance.changed
+        is_restored = self._rolled_to and self._rolled_to.date == date
+        if model.knows_motion and date and not is_restored and self.history.is_due(date):
             self.history.keep(date, self._copy_to)
-        if is_due and not anyway and date not in dates:
             self._rolled_to = None
+
+    def _describe(self, error: OSError) -> str:
+        return f"cannot use {error.filename or self.path}: {error.strerror}; check permissions and free space"
+
+    @contextmanager
+    def _fitting(self) -> Iterator[None]:
+        try:
+            yield
+        except ProbdynError as error:
+            raise ProbdynError(f"the model {self.path} does not fit this arm: {error}") from error
 
     def _copy_to(self, path: Path) -> None:
         with atomic_write(path, binary=True) as file:
