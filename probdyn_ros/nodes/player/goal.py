@@ -2,14 +2,17 @@
 
 from typing import Any
 
+import numpy as np
 import rclpy
 from action_msgs.msg import GoalStatus
 from rclpy.action import ActionClient
 from rclpy.task import Future
-from trajectory_msgs.msg import JointTrajectory
 
 from probdyn_ros.base.errors import ProbdynError
+from probdyn_ros.control.trajectory import Trajectory
 from probdyn_ros.nodes.common import BaseNode
+from probdyn_ros.nodes.player.progress import first_missed
+from probdyn_ros.nodes.trajectories import trajectory_message
 
 PATIENCE = 5.0  # s for which a server may stay out of sight
 
@@ -27,15 +30,33 @@ class Goal:
         """Wait a while for the server, and return whether it is there."""
         return self._client.wait_for_server(PATIENCE)
 
-    def follow(self, trajectory: JointTrajectory) -> None:
-        """Return once the arm has followed the trajectory, or raise why not. Stopping the node cancels it."""
-        handle = self._wait(self._client.send_goal_async(self._kind.Goal(trajectory=trajectory)))
+    def follow(self, trajectory: Trajectory) -> bool:
+        """Return once the goal has run, or raise why the arm did not follow. Stopping the node cancels it.
+
+        The result says whether the arm was seen to follow, which takes the server's feedback.
+        """
+        passed: list[list[float]] = []
+
+        def note(message: Any) -> None:
+            actual = dict(zip(message.feedback.joint_names, message.feedback.actual.positions, strict=False))
+            position = [actual.get(joint, np.nan) for joint in trajectory.joints]
+            if np.isfinite(position).all():
+                passed.append(position)
+
+        goal = self._kind.Goal(trajectory=trajectory_message(trajectory))
+        handle = self._wait(self._client.send_goal_async(goal, feedback_callback=note))
         if not handle.accepted:
             raise ProbdynError(f"{self._name} rejected the trajectory: its log says why")
         answer = self._wait(handle.get_result_async(), handle)
         if answer.status != GoalStatus.STATUS_SUCCEEDED or answer.result.error_code:
             reason = answer.result.error_string or "it was cancelled"
             raise ProbdynError(f"the trajectory did not run to its end: {reason}")
+        if passed and (missed := first_missed(trajectory, np.array(passed))) is not None:
+            raise ProbdynError(
+                f"the trajectory did not run to its end: {self._name} reports success, but the arm stopped "
+                f"or left it near {missed:.1f} s of {trajectory.time[-1]:.1f}; see the controllers' status"
+            )
+        return bool(passed)
 
     def _wait(self, future: Future, handle: Any = None) -> Any:
         while not future.done():

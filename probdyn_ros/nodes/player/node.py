@@ -42,8 +42,10 @@ class PlayerNode(BaseNode):
     def step(self) -> None:
         """Send the goal, or wait for the subscribers and then play."""
         if self._motion and self._goal:
-            self._goal.follow(trajectory_message(self._motion))
-            self.get_logger().info("the arm has followed the trajectory")
+            if self._goal.follow(self._motion):
+                self.get_logger().info("the arm has followed the trajectory")
+            else:
+                self.get_logger().info("the goal has succeeded, with no feedback on where the arm went")
             self.running = False
             return
         if self._publisher.get_subscription_count() < self._settings.subscribers:
