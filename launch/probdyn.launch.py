@@ -10,7 +10,10 @@ from launch import LaunchContext, LaunchDescription
 from probdyn_ros.base.resources import find_config
 
 ARGUMENTS = {
-    "urdf": ("", "Path of the URDF or xacro. Empty: the parameter file's, or the topic robot_description."),
+    "urdf": (
+        "",
+        "Path of the URDF or xacro. Empty: the parameter file's, robot_description, or the model's.",
+    ),
     "xacro_arguments": ("", "For a xacro file, as in 'name:=ur ur_type:=ur5e'."),
     "config": ("", "A parameter file for both nodes: a path, or the name of one in the package's config/."),
     "model": ("", "Path of the model file to start from and save to."),

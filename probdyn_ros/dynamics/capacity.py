@@ -8,6 +8,7 @@ from probdyn_ros.dynamics import prior
 from probdyn_ros.dynamics.robot import Robot
 
 GENTLE = 1.0  # rad/s²; it bounds a load where gravity does not, as on a SCARA
+HEAVIEST = 10_000.0  # kg; it bounds a load that sits on every axis
 
 
 def check_load(robot: Robot, body: int, parameters: Array, name: str) -> None:
@@ -35,3 +36,5 @@ def check_load(robot: Robot, body: int, parameters: Array, name: str) -> None:
             f"{robot.joints[joint]!r}, where the URDF suggests {strength[joint]:.3g} at most: "
             "give it in kg, m and kg·m², or correct that joint's effort limit"
         )
+    if parameters[0] > HEAVIEST:
+        raise ProbdynError(f"no arm can carry {name}: give it in kg")

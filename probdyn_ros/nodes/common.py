@@ -26,6 +26,7 @@ from probdyn_ros.settings.description import DescriptionSettings
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 WARNING_PERIOD = 10.0
+DISCOVERY_TIME = 3.0  # s in which a running publisher is found
 DELIVERY_TIME = 0.5  # s; acknowledgements can take 3 s, but the data itself does not
 
 
@@ -62,9 +63,10 @@ class BaseNode(Node):
             self._warned[cause or text] = now
             self.get_logger().warning(text)
 
-    def wait_for_urdf(self, source: DescriptionSettings) -> str:
+    def wait_for_urdf(self, source: DescriptionSettings, optional: bool = False) -> str:
         """Return the URDF from its path, else its text, else the topic `robot_description`.
 
+        An `optional` one is empty if the topic has none after a while.
         Call it before making other subscriptions and services, since it spins while it waits.
         """
         if source.urdf:
@@ -73,16 +75,18 @@ class BaseNode(Node):
             return source.robot_description
         heard: list[String] = []
         subscription = self.create_subscription(String, "robot_description", heard.append, LATCHED)
-        patience = time.monotonic() + 3
+        patience = time.monotonic() + DISCOVERY_TIME
         while not heard:
-            self.loop.spin_once(0.1)
-            if time.monotonic() > patience:
+            if optional and time.monotonic() > patience:
+                break
+            if not optional and time.monotonic() > patience:
                 self.warn(
                     f"waiting for a URDF on {subscription.topic_name}: "
                     "start robot_state_publisher, or set the parameter 'urdf' to the file's path"
                 )
+            self.loop.spin_once(0.1)
         self.destroy_subscription(subscription)
-        return heard[-1].data
+        return heard[-1].data if heard else ""
 
 
 class _RosHandler(logging.Handler):

@@ -5,10 +5,12 @@ import logging
 from probdyn_ros.base.errors import ProbdynError
 from probdyn_ros.dynamics.robot import Robot
 from probdyn_ros.dynamics.urdf import Description
+from probdyn_ros.estimator.holding import COMMISSIONING
 from probdyn_ros.recordings.recording import Recording
 from probdyn_ros.settings.estimator import Settings
 from probdyn_ros.signals.dead_effort import NOTHING
 from probdyn_ros.signals.joints import choose_joints, first_samples
+from probdyn_ros.signals.late_joints import with_late_joints
 
 log = logging.getLogger(__name__)
 
@@ -18,7 +20,13 @@ def robot_for(recording: Recording, urdf: str, settings: Settings | None = None)
     settings, description = settings or Settings(), Description(urdf)
     if settings.joints:
         return Robot(urdf, settings.joints, settings.gravity)
-    joints = choose_joints(description.independent, first_samples(recording.samples()), settings)
+    first = first_samples(samples := recording.samples())
+    joints = choose_joints(description.independent, first, settings)
+    # A table without topics names all its joints from the start.
+    named = description.independent if recording.topic else settings.urdf_names(first[0].names, joints)
+    candidates = [name for name in description.independent if name in named or name in joints]
+    if len(candidates) > len(joints):
+        joints = with_late_joints(Robot(urdf, joints), candidates, samples, settings, COMMISSIONING)
     unrecorded = set(description.independent) - set(joints)
     carriers = {description.carrier(description.joints[joint].parent, unrecorded) for joint in joints}
     if held := sorted(filter(None, carriers)):

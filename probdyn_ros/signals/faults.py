@@ -14,10 +14,12 @@ class Faults:
     """Counts samples by cause: `dropped` ones gave no row, and `handled` ones did.
 
     A cause is logged at its 1st, 10th, 100th… sample, and a warning also once a minute while it lasts. The
-    detail is a %-format with its arguments, so a fault that is not logged costs no formatting.
+    detail is a %-format with its arguments, so a fault that is not logged costs no formatting. If
+    `quiet`, none is.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, quiet: bool = False) -> None:
+        self._quiet = quiet
         self.dropped: Counter[str] = Counter()
         self.handled: Counter[str] = Counter()
         self.time = 0.0
@@ -41,6 +43,8 @@ class Faults:
     def _tell(
         self, level: int, cause: str, count: int, verb: str, detail: str, arguments: tuple[object, ...]
     ) -> None:
+        if self._quiet:
+            return
         due_count, due_time = self._due.get(cause, (1, 0.0))
         if count >= due_count or (level == logging.WARNING and self.time >= due_time):
             self._due[cause] = 10 ** len(str(count)), self.time + REMIND_AFTER

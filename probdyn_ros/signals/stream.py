@@ -58,7 +58,8 @@ class Row(NamedTuple):
 class StreamGuard:
     """Repairs what it can, drops what it must, and counts both. The rows depend on the samples alone.
 
-    Which samples become rows is decided by stamps and positions only. `accepted` counts the rows.
+    Which samples become rows is decided by stamps and positions only. `accepted` counts the rows. A `quiet`
+    guard logs nothing.
     """
 
     def __init__(
@@ -68,12 +69,13 @@ class StreamGuard:
         continuous: ArrayLike,
         velocity_limit: ArrayLike,
         effort_limit: ArrayLike,
+        quiet: bool = False,
     ) -> None:
         self.accepted = 0
         self._joints = tuple(joints)
         self._continuous: list[int] = np.flatnonzero(continuous).tolist()
         self._top_speed = 2 * float(np.linalg.norm(np.clip(velocity_limit, 2.0, 10.0)))
-        self._faults = Faults()
+        self._faults = Faults(quiet)
         self._unwrapper: Unwrapper | None = None
         self._weighed: Robot | None = None
         self._reader = JointReader(joints, settings, self._faults)
@@ -88,9 +90,9 @@ class StreamGuard:
         self._marks = [(0.0, 0), (0.0, 0)]
 
     @classmethod
-    def of(cls, robot: Robot, settings: Settings) -> "StreamGuard":
+    def of(cls, robot: Robot, settings: Settings, quiet: bool = False) -> "StreamGuard":
         """Return a guard that also unwraps this robot's angles, and puts back its gravity if asked."""
-        guard = cls(robot.joints, settings, robot.continuous, robot.velocity_limit, robot.effort_limit)
+        guard = cls(robot.joints, settings, robot.continuous, robot.velocity_limit, robot.effort_limit, quiet)
         revolute = ~(robot.prismatic | robot.continuous)
         guard._unwrapper = Unwrapper(revolute, robot.lower, robot.upper, guard._faults)
         guard._weighed = robot.copy() if settings.effort_without_gravity else None

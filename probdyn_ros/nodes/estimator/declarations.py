@@ -8,7 +8,7 @@ from geometry_msgs.msg import InertiaStamped
 from probdyn_ros.base.errors import ProbdynError
 from probdyn_ros.estimator.estimator import Estimator
 from probdyn_ros.nodes.common import BaseNode
-from probdyn_ros.nodes.messages import nanoseconds
+from probdyn_ros.nodes.messages import nanoseconds, time_message
 
 DEPTH = 10
 OTHER_CLOCK = 60 * 10**9  # ns; a stamp this far from the joint states' cannot be by their clock
@@ -20,9 +20,16 @@ class Declarations:
     def __init__(self, node: BaseNode) -> None:
         self._node = node
         self._waiting: deque[InertiaStamped] = deque(maxlen=DEPTH)
+        self._applied: dict[str, InertiaStamped] = {}
         node.create_subscription(
             InertiaStamped, "~/set_payload", lambda each: self._waiting.append(each), DEPTH
         )
+
+    def repeat(self) -> None:
+        """Declare each frame's last load again, from now on, as for a new estimator."""
+        for message in self._applied.values():
+            message.header.stamp = time_message(0)
+        self._waiting.extendleft(reversed(self._applied.values()))
 
     def apply(self, estimator: Estimator) -> None:
         """Pass on what has come. A zero stamp means now, and a zero inertia that it is unknown."""
@@ -38,7 +45,10 @@ class Declarations:
                 (body.ixz, body.iyz, body.izz),
             )
             center, inertia = (body.com.x, body.com.y, body.com.z), rows if np.any(rows) else None
+            frame = message.header.frame_id
             try:
-                estimator.set_payload(body.m, center, inertia, stamp, link=message.header.frame_id)
+                estimator.set_payload(body.m, center, inertia, stamp, link=frame)
+                self._applied.pop(frame, None)
+                self._applied[frame] = message
             except ProbdynError as error:
                 self._node.warn(f"refused a payload: {error}")

@@ -13,6 +13,7 @@ from probdyn_ros.control.trajectory import Trajectory, braking
 from probdyn_ros.estimator.model import Model
 from probdyn_ros.nodes.common import BaseNode
 from probdyn_ros.nodes.estimator.feedforward import ModelFor, MotionNow
+from probdyn_ros.nodes.messages import nanoseconds
 from probdyn_ros.nodes.trajectories import publish_whole, read_trajectory, trajectory_message
 from probdyn_ros.settings.node import NodeSettings
 
@@ -42,24 +43,24 @@ class Filling:
         self._stops += 1
 
     def _take(self, message: JointTrajectory) -> None:
-        motion = self._motion()
         try:
             if not message.points:
-                self._stop(motion)
+                self._stop()
                 return
             model = self._model_for(message.joint_names)
         except ProbdynError as error:
             self._node.warn(f"refused a trajectory: {error}")
             return
+        motion = self._motion() if nanoseconds(message.points[0].time_from_start) else None
         pose = motion[0] if motion else None
         self._waiting.append(self._worker.submit(self._fill, message, model, pose, self._stops))
         if len(self._waiting) > DEPTH and self._waiting.popleft().cancel():
             self._node.warn("overloaded: dropped the oldest trajectory; send fewer to ~/trajectory")
 
-    def _stop(self, motion: tuple[Array, Array] | None) -> None:
+    def _stop(self) -> None:
         """joint_trajectory_controller ignores an empty trajectory, so it is sent one that brakes."""
         self._stops += 1
-        if not motion:
+        if not (motion := self._motion()):
             raise ProbdynError("it is empty, but without joint states the arm cannot be told where to stop")
         model = self._model_for(())
         driver = self._node.parameters.read(NodeSettings)

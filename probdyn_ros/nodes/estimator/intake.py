@@ -9,6 +9,7 @@ from sensor_msgs.msg import JointState
 from probdyn_ros.nodes.common import BaseNode, best_effort
 from probdyn_ros.nodes.estimator.wire import JointStateReader
 from probdyn_ros.signals.pairing import EffortPairing
+from probdyn_ros.signals.recent import TRIED_SAMPLES
 from probdyn_ros.signals.sample import Sample
 
 QUEUE_DEPTH = 4096
@@ -17,10 +18,14 @@ KEPT_AFTER_OVERLOAD = 200  # one long gap costs less than many short ones, as ea
 
 
 class Intake:
-    """`backlog` holds the samples that wait for the estimator; `dropped` counts those that waited in vain."""
+    """`backlog` holds the samples that wait for the estimator; `dropped` counts those that waited in vain.
+
+    `recent` has the last joint states as they came, whether or not they wait for anything.
+    """
 
     def __init__(self, node: BaseNode, effort_topic: str) -> None:
         self.backlog: deque[Sample] = deque()
+        self.recent: deque[Sample] = deque(maxlen=max(TRIED_SAMPLES))
         self.received = self.dropped = 0
         self.heard_at = self.dropped_at = -float("inf")
         self.pairing = EffortPairing() if effort_topic else None
@@ -46,13 +51,17 @@ class Intake:
             received = 0 if simulated else info["received_timestamp"]
             return self._reader.read(raw, received or clock.now().nanoseconds)
 
+        samples = [sample(*taken) for taken in states]
+        self.recent += samples
         if self.pairing:
-            pushes = [(self.pairing.push_state, *taken) for taken in states]
-            pushes += [(self.pairing.push_effort, *taken) for taken in efforts[0]]
-            for push, raw, info in sorted(pushes, key=lambda entry: entry[2]["received_timestamp"]):
-                self.backlog += push(sample(raw, info))
+            pushes = [
+                (self.pairing.push_state, each, info) for each, (_, info) in zip(samples, states, strict=True)
+            ]
+            pushes += [(self.pairing.push_effort, sample(raw, info), info) for raw, info in efforts[0]]
+            for push, each, _ in sorted(pushes, key=lambda entry: entry[2]["received_timestamp"]):
+                self.backlog += push(each)
         else:
-            self.backlog += (sample(*taken) for taken in states)
+            self.backlog += samples
         if len(self.backlog) > MAX_BACKLOG:
             self._shed()
 

@@ -1,9 +1,11 @@
 """The node `probdyn`: joint states in; predicted torque, feedforward and the learned URDF out."""
 
+import os
 import sys
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.clock import Clock, ClockType
@@ -33,6 +35,8 @@ from probdyn_ros.nodes.estimator.snapshots import Snapshots
 from probdyn_ros.settings.controller import DRIVER_TOOL
 from probdyn_ros.settings.estimator import CONTACT_LIMITS, Settings
 from probdyn_ros.settings.node import NodeSettings
+from probdyn_ros.signals.late_joints import LateJoints
+from probdyn_ros.signals.recent import newest_motion
 from probdyn_ros.signals.sample import Sample
 from probdyn_ros.signals.stream import choose_joints, enough_samples
 
@@ -49,17 +53,20 @@ class EstimatorNode(BaseNode):
         super().__init__("probdyn", Settings, NodeSettings, changeable=(*DRIVER_TOOL, *CONTACT_LIMITS))
         self._settings, self._wiring = self.parameters.read(Settings), self.parameters.read(NodeSettings)
         wiring = self._wiring
-        self._urdf = self.wait_for_urdf(wiring)
-        self._candidates = Description(self._urdf).independent
+        urdf = self.wait_for_urdf(wiring, optional=os.path.exists(os.path.expanduser(wiring.model)))
         # The stream waits for the learner, so that has a thread to itself. The other has all that can wait.
         self._solver, self._chores = ThreadPoolExecutor(1, "solver"), ThreadPoolExecutor(1, "chores")
         self._store = ModelStore(wiring, self._chores) if wiring.model else None
+        model = self._store.load(urdf, self.parameters.given_for(Settings)) if self._store else None
+        self._urdf = urdf or (self._borrow_urdf(model) if model else self.wait_for_urdf(wiring))
+        self._candidates = Description(self._urdf).independent
         self._learning, self._expects_contact = wiring.learning, False
+        self._has_given_prior = bool(model and not model.seconds)
         self._first: list[Sample] = []
         self._prior: Model | None = None
         self._obstacle = ""
         self.estimator: Estimator | None = None
-        if self._store and (model := self._store.load(self._urdf, self.parameters.given_for(Settings))):
+        if model:
             self._start(model)
         elif self._settings.joints or not self._candidates:
             self._start(self._prior_for(self._settings.joints))
@@ -67,9 +74,7 @@ class EstimatorNode(BaseNode):
         self._outputs, self._interactions = Outputs(self), Interactions(self)
         self._declarations = Declarations(self)
         self._description = self.create_publisher(String, "~/robot_description", LATCHED)
-        self._renewal = Renewal(
-            lambda model: self._description.publish(String(data=export_urdf(model))), self._chores
-        )
+        self._renewal = Renewal(self._describe, self._chores)
         self._feedforward = Feedforward(self, wiring, self._model_for, self._motion)
         self._filling = Filling(
             self, self._model_for, self._motion, self._feedforward.watch_whole, self._chores
@@ -119,25 +124,76 @@ class EstimatorNode(BaseNode):
                 self._store.close(self.estimator.model if self.estimator else None)
             self._chores.shutdown()
 
+    def _borrow_urdf(self, model: Model) -> str:
+        """Return the file's URDF. One that is published later must still be of the same arm."""
+
+        def check(message: String) -> None:
+            self.destroy_subscription(subscription)
+            if store := self._store:
+                self._store = None  # so that the file is left alone if the node ends here
+                store.check(model, message.data)
+                self._store = store
+
+        subscription = self.create_subscription(String, "robot_description", check, LATCHED)
+        self.get_logger().info(f"no URDF on {subscription.topic_name}: taking that of the model file")
+        return model.robot.urdf
+
     def _update(self, sample: Sample) -> None:
         if self.estimator:
             self.estimator.source = self._intake.topic
             estimates = self.estimator.update(sample)
             self._interactions.publish(self.estimator.interaction())
             self._hold(estimates)
+            self._watch_joints(self.estimator, sample)
             return
         self._first.append(sample)
         if not enough_samples(self._first):
             return
         first, self._first = self._first, []
+        joints: Sequence[str] = ()
         try:
             joints = choose_joints(self._candidates, first, self._settings)
-        except ProbdynError as error:  # a gripper's driver may be up before the arm's
-            self._obstacle = str(error)
-            self.warn(self._obstacle)
+            self._start(self._prior_for(joints))
+        except ProbdynError as error:  # more drivers may start, with the joints that the settings are for
+            if len(joints) == len(self._candidates):
+                raise
+            self._hinder(str(error))
             return
-        self._start(self._prior_for(joints))
         self._intake.backlog.extendleft(reversed(first))
+
+    def _watch_joints(self, estimator: Estimator, sample: Sample) -> None:
+        """Start again with joints that come late, unless that would give up a model of some worth."""
+        try:
+            if not self._late.push(sample):
+                return
+            prior = self._prior_with_late(estimator)
+            if estimator.model.commissioned or self._has_given_prior:
+                raise ProbdynError("call ~/reset to learn them all, or name the model's own in 'joints'")
+            self._start_anew(estimator, prior)
+        except ProbdynError as error:
+            late = ", ".join(self._late.left_out) or "more joints"
+            self._hinder(f"the joint states also have {late}, which the model holds at zero: {error}")
+
+    def _prior_with_late(self, estimator: Estimator) -> Model:
+        robot = Robot(self._urdf, self._late.joints, estimator.robot.gravity)
+        Driver(robot, self.parameters.read(NodeSettings))  # its lists must fit too
+        return Model.from_urdf(robot, estimator.settings.updated(self.parameters.given_for(Settings)))
+
+    def _start_anew(self, estimator: Estimator, prior: Model | None) -> None:
+        """Go back to the URDF, or to a `prior` for more joints, once the present model is in the history."""
+        if self._store:
+            self._store.set_aside(estimator.with_mistakes())
+        self._has_given_prior = False
+        if prior:
+            self._start(prior)
+            self._renewal = Renewal(self._describe, self._chores)
+            self._declarations.repeat()
+        else:
+            estimator.reset()
+
+    def _hinder(self, obstacle: str) -> None:
+        self._obstacle = obstacle
+        self.warn(obstacle)
 
     def _start(self, model: Model) -> None:
         self._driver = Driver(model.robot, self.parameters.read(NodeSettings), model.settings.joints)
@@ -148,10 +204,14 @@ class EstimatorNode(BaseNode):
                 "effort_without_gravity allows for the driver's masses: unset driver_urdf, driver_tool_mass"
             )
         self.estimator, self._obstacle = Estimator.from_model(model, self._solver), ""
+        self._late = LateJoints(model.robot, self._candidates, model.settings)
         self.estimator.learning = self._learning
         self.estimator.expect_contact(self._expects_contact)
         origin = f"{model.seconds:.0f} s of saved learning" if model.seconds else "the URDF"
         self.get_logger().info(f"estimating {', '.join(model.robot.joints)}, starting from {origin}")
+
+    def _describe(self, model: Model) -> None:
+        self._description.publish(String(data=export_urdf(model)))
 
     def _hold(self, estimates: Estimates | None) -> None:
         if estimates and self.estimator:
@@ -167,7 +227,11 @@ class EstimatorNode(BaseNode):
         self._settings, self._prior = settings, None
 
     def _motion(self) -> tuple[Array, Array] | None:
-        return self.estimator.motion if self.estimator else None
+        """Return the arm's newest state. Under a backlog, the estimator's is far behind."""
+        if not self.estimator:
+            return None
+        self._intake.take()
+        return newest_motion(list(self._intake.recent), self.estimator.robot, self.estimator.settings)
 
     def _model_for(self, names: Sequence[str]) -> Model:
         """Return the model, or until the joints are known, the prior for the joints of a reference."""
@@ -216,17 +280,20 @@ class EstimatorNode(BaseNode):
         return serve
 
     def _reset(self, estimator: Estimator) -> str:
-        if self._store and self._wiring.save_period and estimator.model.knows_motion:
-            self._store.save(estimator.with_mistakes(), for_history=True)
-        estimator.reset()
+        prior = None
+        with suppress(ProbdynError):  # the diagnostics already say why they stay out
+            prior = self._prior_with_late(estimator) if self._late.left_out else None
+        self._start_anew(estimator, prior)
         return "back to the URDF"
 
     def _roll_back(self, estimator: Estimator) -> str:
+        def restore(model: Model) -> Model:
+            estimator.restore(model)
+            return estimator.model
+
         if not self._store:
             raise ProbdynError(NO_FILE)
-        path = self._store.roll_back(estimator.with_mistakes(), estimator.restore)
-        self._store.save(estimator.model)
-        return f"back to {path}"
+        return f"back to {self._store.roll_back(estimator.with_mistakes(), restore)}"
 
     def _payload_changed(self, estimator: Estimator) -> str:
         estimator.payload_changed()
