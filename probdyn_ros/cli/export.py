@@ -6,7 +6,6 @@ from pathlib import Path
 
 from probdyn_ros.analysis.export.formats import export_mjcf, export_urdf, export_yaml
 from probdyn_ros.analysis.export.projection import PhysicalModel, physical_model
-from probdyn_ros.analysis.soundness import doubts
 from probdyn_ros.base.files import atomic_write
 from probdyn_ros.cli import common
 from probdyn_ros.cli.tables import print_table, say, summary_beside
@@ -47,13 +46,13 @@ def run(arguments: argparse.Namespace) -> None:
     """Write the file, and say what it holds and what it loses."""
     common.check_outputs([arguments.out], [arguments.model, arguments.driver_urdf])
     model, kind = Model.load(arguments.model), arguments.format
-    for doubt in doubts(model):
-        log.warning("do not rely on this export: %s", doubt)
     if kind == "snapshot":
+        model.check_fit_for_motors()
         driver = model.robot.like(read_urdf(arguments.driver_urdf)) if arguments.driver_urdf else None
         with atomic_write(arguments.out) as file:
             file.write(snapshot_text(model, driver))
-        common.conclude("The real-time controller takes this as its parameter 'snapshot'.", [arguments.out])
+        what = "this" if model.proven else "this, which is just the URDF,"
+        common.conclude(f"The real-time controller takes {what} as its parameter 'snapshot'.", [arguments.out])
         return
     physical = physical_model(model, with_drives=kind == "mjcf")
     if kind == "mjcf":
@@ -63,6 +62,8 @@ def run(arguments: argparse.Namespace) -> None:
         text = (export_yaml if kind == "yaml" else export_urdf)(model, physical)
     with atomic_write(arguments.out) as file:
         file.write(text)
+    for doubt in () if model.is_bare else model.doubts:
+        log.warning("the model is not proven, so do not control with this export: %s", doubt)
     with summary_beside(arguments.out):
         _summarise(model, physical, kind, arguments.out)
 

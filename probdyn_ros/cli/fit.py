@@ -38,4 +38,5 @@ def run(arguments: argparse.Namespace) -> None:
         model, summary = fit_recordings_from(recordings, start, progress)
     model.save(arguments.out)
     heading = f"{model.seconds:.1f} s learned; on {summary.samples} samples of the same data"
-    common.conclude(f"{heading}\n{summary}", [arguments.out])
+    doubts = [] if model.mistakes else [f"not proven: {doubt}" for doubt in model.doubts]
+    common.conclude("\n".join([heading, str(summary), *doubts]), [arguments.out])

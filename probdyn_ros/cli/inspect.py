@@ -39,6 +39,10 @@ def _print(found: dict[str, Any]) -> None:
     if found["sources"]:
         say(f"It has learned from {', '.join(found['sources'])}.")
     say(f"Learned from {found['seconds']:.1f} s of data on {len(found['joints'])} joints.")
+    if found["proven"]:
+        say("It is proven, so controllers may use it.")
+    else:
+        say(f"It is not proven, so controllers do not get it: {'; '.join(found['doubts'])}.")
     for payload in found["payloads"]:
         say(_payload_line(payload))
     if any(found["sensor_lag"].values()):

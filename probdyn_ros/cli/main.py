@@ -43,7 +43,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with _warnings_on_stderr(), _unwind_on_sigterm():
-            _run(list(sys.argv[1:] if argv is None else argv))
+            status = _run(list(sys.argv[1:] if argv is None else argv))
             sys.stdout.flush()
     except (ProbdynError, BrokenPipeError) as error:
         if isinstance(error.__cause__ or error, BrokenPipeError):  # the reader left early, as `head` does
@@ -54,10 +54,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("probdyn: interrupted; unfinished files were not written", file=sys.stderr)
         return 130
-    return 0
+    return status
 
 
-def _run(words: list[str]) -> None:
+def _run(words: list[str]) -> int:
     parser = _Parser(prog="probdyn", description="Learn a robot arm's dynamics, with honest intervals.")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():
@@ -67,7 +67,7 @@ def _run(words: list[str]) -> None:
             module.add_arguments(command)
             command.set_defaults(run=module.run)
     arguments = parser.parse_args(words or ["--help"])
-    arguments.run(arguments)
+    return arguments.run(arguments) or 0
 
 
 @contextmanager

@@ -6,17 +6,20 @@ from probdyn_ros.base.arrays import Array
 from probdyn_ros.base.errors import ProbdynError
 from probdyn_ros.control.driver import Driver
 from probdyn_ros.control.limits import clip
+from probdyn_ros.control.status import Status
 from probdyn_ros.control.trajectory import State
 from probdyn_ros.dynamics.robot import Robot
+from probdyn_ros.estimator.gate import Standing
 
 SLIDING_SPEED = 0.01  # rad/s
 
 
 class BlendedModel:
-    """Link parameters (10 m), damping (n), friction (n), and the weight of all but gravity, as one vector.
+    """Link parameters (10 m), their payload (10 m), damping (n), friction (n), and the weight of all but gravity.
 
     A blend of physically possible inertias is physically possible. `departure` (n,) caps how far a torque
     may be from the URDF's. The URDF's own damping and friction are left out, since they are often made up.
+    `status` is that of the last learned model.
     """
 
     def __init__(self, robot: Robot, driver: Driver, departure: Array, ramp: float) -> None:
@@ -24,22 +27,26 @@ class BlendedModel:
         self._departure, self._ramp = departure, ramp
         self._count = count = len(robot.joints)
         size = len(robot.parameters)
-        self._links = slice(size)
-        self._damping, self._friction = slice(size, size + count), slice(size + count, size + 2 * count)
+        self._links, self._payload = slice(size), slice(size, 2 * size)
+        self._damping, self._friction = slice(-2 * count - 1, -count - 1), slice(-count - 1, -1)
         self._viscous_left, self._coulomb_left = 1 - driver.viscous_share, 1 - driver.coulomb_share
-        self._urdf = np.concatenate([robot.parameters, np.zeros(2 * count), [1.0]])
+        self._urdf = np.concatenate([robot.parameters, np.zeros(size + 2 * count), [1.0]])
         self._models = {"learned": self._urdf, "urdf": self._urdf, "gravity": np.append(self._urdf[:-1], 0.0)}
         self._now = self._goal = self._in_inertial = self._urdf
-        self._time_left = 0.0
+        self._time_left, self.status = 0.0, Status(Standing.UNPROVEN)
 
     def learn(self, urdf: str) -> None:
-        """Take a URDF of the same arm as the learned model."""
+        """Take a URDF of the same arm as the learned model, unless it is less proven than the last."""
+        status = Status.in_urdf(urdf, self._robot) or Status(self.status.standing)
+        status.standing.check_replaces(self.status.standing)
         ours = self._robot.copy()
         theirs = ours.like(urdf)
         state = np.linspace(0.3, 1.1, self._count), np.ones(self._count), np.ones(self._count)
         if theirs.movers != ours.movers or not np.allclose(theirs.regressor(*state), ours.regressor(*state)):
             raise ProbdynError("the learned URDF has another geometry: give both nodes the same URDF")
-        self._models["learned"] = np.concatenate([theirs.parameters, theirs.damping, theirs.friction, [1.0]])
+        payload = status.payload or 0 * theirs.parameters
+        learned = np.concatenate([theirs.parameters, payload, theirs.damping, theirs.friction, [1.0]])
+        self._models["learned"], self.status = learned, status
 
     def advance(self, feedforward: str, seconds: float) -> None:
         """Move towards the model of that name."""
@@ -81,6 +88,16 @@ class BlendedModel:
         """Return the capped ĝ (n,)."""
         rest = np.zeros(self._count)
         return self.feedforward(State(position, rest, rest), rest, 0.0)
+
+    def load_gravity(self, position: Array) -> Array:
+        """Return the payload's part (n,) of ĝ."""
+        payload, rest = self._now[self._payload], np.zeros(self._count)
+        return self.rows(State(position, rest, rest)) @ payload if payload.any() else rest
+
+    def drivers_friction(self, velocity: Array) -> Array:
+        """Return the driver's share (n,) of the friction."""
+        viscous = (1 - self._viscous_left) * self._now[self._damping] * velocity
+        return viscous + (1 - self._coulomb_left) * self._now[self._friction] * np.tanh(velocity / SLIDING_SPEED)
 
     def mass_matrix(self, position: Array) -> Array:
         """Return M̂ (n, n)."""

@@ -20,6 +20,7 @@ from probdyn_ros.control.setpoint import Setpoint
 from probdyn_ros.control.trajectory import State, Trajectory
 from probdyn_ros.control.watchdog import Watchdog
 from probdyn_ros.dynamics.robot import Robot
+from probdyn_ros.estimator.gate import Standing
 from probdyn_ros.settings.controller import FEEDFORWARDS, ControllerSettings
 
 OVERSPEED = 1.2
@@ -41,9 +42,9 @@ class Controller:
         self.limits = Limits(robot, settings)
         self.arm = Measurement(robot, self.limits.speed)
         driver = Driver(robot, settings, settings.joints)
-        self._output = Output(self.limits, driver)
         self._tune(period)
         self._model = BlendedModel(self.robot, driver, self.limits.departure, settings.model_ramp)
+        self._output = Output(self.limits, driver, self._model)
         self._remainder = Remainder(self._model, self.limits, settings.model_ramp)
         self.feedforward = settings.feedforward
         self.enabled = self.contact = self.blind = False
@@ -83,7 +84,7 @@ class Controller:
         self._remainder = Remainder(self._model, self.limits, self.settings.model_ramp)
         if self._released:
             self._model.advance(self.feedforward, math.inf)
-            self._output.last = None
+            self._output = Output(self.limits, self._output.driver, self._model)
         self.enabled, self._released, self.refusal = True, False, None
         self._watchdog = Watchdog(self.robot, self.settings)
         self._start_afresh()
@@ -114,7 +115,10 @@ class Controller:
         self.feedforward = name
 
     def set_model(self, urdf: str) -> None:
-        """Blend over to a learned URDF, while the arm moves with no contact or fault. Any thread may call."""
+        """Blend over to a learned URDF, while the arm moves with no contact or fault. Any thread may call.
+
+        One from the estimator is refused if it is less proven than the last.
+        """
         self._model.learn(urdf)
 
     def set_driver_tool(self, mass: float, center: Sequence[float] = (0, 0, 0), link: str = "") -> None:
@@ -150,8 +154,10 @@ class Controller:
         self._setpoint.brake(self._time)
         self._next, self._streamed_at = None, None
 
-    def step(self, stamp: int, position: ArrayLike, velocity: ArrayLike | None = None) -> Array | None:
-        """Return the command for a joint state, or None if nothing is to be sent.
+    def step(
+        self, stamp: int, position: ArrayLike, velocity: ArrayLike | None = None, effort: ArrayLike | None = None
+    ) -> Array | None:
+        """Return the command for a joint state, or None if nothing is to be sent. `effort` is the driver's.
 
         A state that is not believable repeats the last command, until the states count as stale.
         """
@@ -174,6 +180,7 @@ class Controller:
         self._time += seconds
         held = self.fault is not None
         self._released = False
+        self._observe_driver(effort, seconds)
         self._supervise()
         if reason := self._watchdog.check(self.arm.position, self.arm.velocity, self.setpoint, seconds, held):
             self._let_go(reason)
@@ -210,10 +217,18 @@ class Controller:
         return request
 
     def answer(
-        self, stamp: int, effort: Array, std: Array | None = None, position: Array | None = None
+        self,
+        stamp: int,
+        effort: Array,
+        std: Array | None = None,
+        position: Array | None = None,
+        standing: Standing = Standing.CHECKED,
     ) -> None:
-        """Take the feedforward for a request. A `position` that is given must be the request's."""
-        self._remainder.answer(stamp, effort, std, position)
+        """Take the feedforward for a request. A `position` that is given must be the request's.
+
+        It is not used if its model's `standing` is below that of the controller's own.
+        """
+        self._remainder.answer(stamp, effort, std, position, standing >= self._model.status.standing)
 
     def awaits_answer(self) -> bool:
         """Whether the next step would lack an answer that it needs. A simulation can wait for it."""
@@ -272,6 +287,12 @@ class Controller:
                 f"the reference's distance from the arm is {too_far}: start it where the arm is"
             )
         return elapsed
+
+    def _observe_driver(self, effort: ArrayLike | None, seconds: float) -> None:
+        status, output = self._model.status, self._output
+        if status.effort_scale and output.last is not None and np.shape(effort) == output.last.shape:
+            expected = output.whole + self._model.drivers_friction(self.setpoint.velocity)
+            output.load.observe(np.multiply(effort, status.effort_scale), expected, status.effort_lag, seconds)
 
     def _supervise(self) -> None:
         """Start the next reference, renew the setpoint, and trip on whatever is wrong."""

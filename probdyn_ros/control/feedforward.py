@@ -29,8 +29,9 @@ def with_feedforward(
     seconds apart. It keeps the last point's effort, which is therefore the torque at rest. It moves to a
     first point that is not at time zero from where the arm is: give that pose as `start` (n,), in the
     order of `model.robot.joints`, to cover this move too. What the `driver` adds by itself is left out.
-    Joints that the model lacks get no effort.
+    Joints that the model lacks get no effort. A model that has learned, but is not proven, is refused.
     """
+    model.check_fit_for_motors()
     robot = model.robot.copy()
     columns = trajectory.columns(robot.joints)
     if start is not None:

@@ -3,15 +3,21 @@
 import numpy as np
 
 from probdyn_ros.base.arrays import Array
+from probdyn_ros.control.blend import BlendedModel
 from probdyn_ros.control.driver import Driver
+from probdyn_ros.control.driver_load import DriverLoad
 from probdyn_ros.control.limits import Limits, clip
 
 
 class Output:
-    """`last` (n,) is the last command, or None before the first. `reached` says that no slew limit cut it."""
+    """`last` (n,) is the last command, or None before the first. `reached` says that no slew limit cut it.
 
-    def __init__(self, limits: Limits, driver: Driver) -> None:
-        self._limits, self.driver = limits, driver
+    `whole` is the last command with the gravity that the driver is said to add, and `load` what else it adds.
+    """
+
+    def __init__(self, limits: Limits, driver: Driver, model: BlendedModel) -> None:
+        self._limits, self.driver, self._model = limits, driver, model
+        self.load, self.whole = DriverLoad(limits.effort), 0 * limits.effort
         self.last: Array | None = None
         self.reached = True
 
@@ -21,8 +27,12 @@ class Output:
         The effort limit holds both for the command and for its sum with what the driver adds for gravity.
         A torque that is not finite repeats the last command.
         """
-        limit = self._limits.effort
-        wanted = clip(clip(torque, limit) - self.driver.gravity(position), limit)
+        limit, driver = self._limits.effort, self.driver
+        gravity = driver.gravity(position)
+        wanted = clip(torque, limit) - gravity
+        if driver.bare:
+            wanted -= self.load.carried(self._model.load_gravity(position) - driver.tool_gravity(position))
+        wanted = clip(wanted, limit)
         self.reached = True
         if not np.isfinite(wanted).all():
             return self.last
@@ -30,5 +40,5 @@ class Output:
             change, most = wanted - self.last, self._limits.effort_rate * seconds
             if (np.abs(change) > most).any():
                 wanted, self.reached = self.last + clip(change, most), False
-        self.last = wanted
+        self.last, self.whole = wanted, wanted + gravity
         return wanted

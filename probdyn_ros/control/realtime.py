@@ -9,6 +9,7 @@ import numpy as np
 import pinocchio as pin
 
 from probdyn_ros.base.errors import ProbdynError
+from probdyn_ros.control.status import Status
 from probdyn_ros.dynamics.robot import Robot
 from probdyn_ros.dynamics.terms import Law
 from probdyn_ros.dynamics.tool import BODY
@@ -17,12 +18,13 @@ from probdyn_ros.estimator.model import Model
 VERSION = 1
 
 
-def snapshot_text(model: Model, driver: Robot | None = None) -> str:
+def snapshot_text(model: Model, driver: Robot | None = None, status: Status | None = None) -> str:
     """Return the model's mean as JSON. `driver` has the masses that the arm's driver compensates."""
     robot, regressor, mean = model.robot, model.regressor, model.snapshot.mean
-    learned = mean[regressor.slices["links"]].copy()
-    learned[regressor.mount.columns] += mean[regressor.slices["payload"]]
-    inertias = {"urdf": robot.parameters, "learned": learned, "driver": (driver or robot).parameters}
+    payload = np.zeros_like(robot.parameters)
+    payload[regressor.mount.columns] = mean[regressor.slices["payload"]]
+    inertias = {"urdf": robot.parameters, "driver": (driver or robot).parameters}
+    inertias |= {"learned": mean[regressor.slices["links"]] + payload}
     bodies = _bodies(robot.copy())
     for name, values in inertias.items():
         for body, own in zip(bodies, values.reshape(-1, 10), strict=True):
@@ -44,6 +46,7 @@ def snapshot_text(model: Model, driver: Robot | None = None) -> str:
             "terms": terms,
             "gravity": robot.gravity.tolist(),
             "transmission": regressor.transmission.ravel().tolist(),
+            "status": (status or Status.of(model))._asdict(),
         }
     )
 

@@ -29,6 +29,7 @@ class _Exchange:
     request: Request
     due: float
     rows: Array
+    is_answered: bool = False
     effort: Array | None = None
     unsure: float = 0.0
 
@@ -66,15 +67,18 @@ class Remainder:
         if self._silent_since is None:
             self._silent_since = due
 
-    def answer(self, stamp: int, effort: Array, std: Array | None, position: Array | None) -> None:
-        """Take an answer, unless it is not finite or belongs to someone else's request."""
+    def answer(self, stamp: int, effort: Array, std: Array | None, position: Array | None, used: bool) -> None:
+        """Take an answer, unless it is not finite or belongs to someone else's request.
+
+        One that is not to be `used` only shows that the estimator lives.
+        """
         if not np.isfinite(effort).all():
             return
         for exchange in self._exchanges:
             asked = exchange.request
             if asked.stamp == stamp and (position is None or np.array_equal(position, asked.state.position)):
-                exchange.effort = effort
-                if std is not None and np.isfinite(std).all():
+                exchange.is_answered, exchange.effort = True, effort if used else None
+                if used and std is not None and np.isfinite(std).all():
                     share = np.minimum(np.abs(std), self._limits.effort) / self._limits.effort
                     exchange.unsure = min(share.max() / UNSURE_SHARE, 1.0)
                 self._silent_since = next((e.due for e in self._exchanges if e.due > exchange.due), None)
@@ -91,7 +95,7 @@ class Remainder:
         for exchange in self._exchanges:
             if exchange.due > time + INTERVAL / 2:
                 break
-            if exchange.effort is not None:
+            if exchange.is_answered:
                 self._current = exchange
         while self._current is not None and self._exchanges[0].due < self._current.due:
             self._exchanges.popleft()

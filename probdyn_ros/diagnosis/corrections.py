@@ -14,6 +14,7 @@ import numpy as np
 
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.base.errors import quoted
+from probdyn_ros.diagnosis.common_gain import unlikely_gain
 from probdyn_ros.diagnosis.evidence import Fit, Judge, Record
 from probdyn_ros.dynamics import physical
 from probdyn_ros.settings.estimator import Settings
@@ -22,6 +23,7 @@ DEGREE = math.pi / 180
 LEAST_TILT = math.radians(15)
 POORLY = 0.1  # the share of a joint's effort that is left unexplained, from which it is a suspect
 MOST_SUSPECTS = 6
+AGREEMENT = -2.0  # a price that stands for the evidence of joints that agree, which the cost leaves out
 LARGEST_LINK = 10.0  # m; no link's mass is spread wider
 
 
@@ -121,6 +123,16 @@ def effort_scales(case: Case) -> Iterator[Correction]:
         cause = f"the efforts are about {gain:.3g} times the URDF's torque, as if in {unit}"
         factors = np.full(len(size), 1 / gain)
         yield case.scaled(f"{cause}, unless the URDF's masses are wrong", 3, effort_scale=factors)
+
+
+def common_gain(case: Case) -> Iterator[Correction]:
+    """Efforts that are all off by one factor, though by no more than wrong masses may do to any one joint."""
+    if gain := unlikely_gain(case.record, case.fit):
+        cause = (
+            f"all efforts are about {gain:.2g} times the URDF's torque, as from a wrong torque constant, "
+            "unless the URDF's masses are all wrong by that factor"
+        )
+        yield case.scaled(cause, 2, AGREEMENT, effort_scale=np.full(len(case.fit.gain), 1 / gain))
 
 
 def no_efforts(case: Case) -> Iterator[Correction]:
@@ -241,6 +253,7 @@ CORRECTIONS: tuple[Callable[[Case], Iterator[Correction]], ...] = (
     counts,
     effort_signs,
     effort_scales,
+    common_gain,
     no_efforts,
     lost_signs,
     gravity,
@@ -252,12 +265,7 @@ CORRECTIONS: tuple[Callable[[Case], Iterator[Correction]], ...] = (
 
 def _fitted_direction(record: Record, inertial: Array, per_gravity: Array) -> Array:
     """Return gravity's direction by least squares, with each joint weighted by how well it is explained."""
-    tables = []
-    for joint, rows in enumerate(np.isfinite(record.effort).T):
-        velocity = record.velocity[rows, joint]
-        drive = np.column_stack([np.sign(velocity), velocity, record.acceleration[rows, joint]])
-        table = np.column_stack([per_gravity[rows, joint], inertial[rows, joint], record.effort[rows, joint]])
-        tables.append(table - drive @ np.linalg.lstsq(drive, table, rcond=None)[0] if rows.any() else table)
+    tables = record.tables(np.dstack([per_gravity, inertial]))
     solution = np.zeros(4)
     for _ in range(4):
         stack = np.concatenate([t / (np.linalg.norm(t[:, 4] - t[:, :4] @ solution) + 1e-9) for t in tables])

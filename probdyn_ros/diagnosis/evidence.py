@@ -18,6 +18,8 @@ from probdyn_ros.dynamics.tool import Tool, branch_tools
 
 MOVING = 0.02  # rad/s
 FEWEST_ROWS = 30  # with an effort, for a joint to have a say
+ENOUGH_MOTION = 120  # rows; a shorter motion is easily explained by chance, so it must show more
+LEAST_TRAVEL = 0.2  # joint units; at rest, friction and springs can hold any torque
 USUAL_GAINS = (0.4, 2.5)  # what wrong masses may do to a joint's torque
 ZERO_SHARE = 0.01  # of the largest effort; a light wrist's sensor may be off by this, which tells nothing
 # The prices are in logarithms of a joint's unexplained variance.
@@ -75,6 +77,23 @@ class Record:
         robot = self.robot
         reach = np.maximum(np.maximum(-robot.lower, robot.upper), np.where(robot.prismatic, 0.1, 2))
         return np.mean(np.abs(self.position) > 2.5 * reach, axis=0) > 0.1
+
+    @cached_property
+    def trust(self) -> float:
+        """The share of its evidence that the record counts with."""
+        moving = np.sum(np.abs(self.velocity).max(axis=1) > MOVING)
+        travels = np.max(np.ptp(self.position, axis=0) / self.robot.unit) > LEAST_TRAVEL
+        return float(min(moving / ENOUGH_MOTION, 1.0) ** 2) if travels else 0.0
+
+    def tables(self, columns: Array) -> list[Array]:
+        """Return for each joint its `columns` (N, n, k) and its effort, less what its drive can explain."""
+        tables = []
+        for joint, rows in enumerate(np.isfinite(self.effort).T):
+            velocity = self.velocity[rows, joint]
+            drive = np.column_stack([np.sign(velocity), velocity, self.acceleration[rows, joint]])
+            table = np.column_stack([columns[rows, joint], self.effort[rows, joint]])
+            tables.append(table - drive @ np.linalg.lstsq(drive, table, rcond=None)[0] if rows.any() else table)
+        return tables
 
     def with_effort(self, effort: Array, factor: Array | float = 1.0) -> "Record":
         """Return the record with other efforts, times a factor (n,)."""

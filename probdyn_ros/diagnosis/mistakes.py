@@ -6,13 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from probdyn_ros.diagnosis.corrections import CORRECTIONS, Case, Correction
-from probdyn_ros.diagnosis.evidence import MOVING, Judge, Record
+from probdyn_ros.diagnosis.evidence import Judge, Record
 from probdyn_ros.settings.estimator import Settings
 
 MOST_MISTAKES = 3
 CLEARLY = 1.5  # the fall in the cost that a correction must bring, on a long motion
-ENOUGH_MOTION = 120  # rows; a shorter motion is easily explained by chance, so it must show more
-LEAST_TRAVEL = 0.2  # joint units; at rest, friction and springs can hold any torque
 
 
 class Findings(NamedTuple):
@@ -33,24 +31,16 @@ def find_mistakes(record: Record, settings: Settings) -> Findings:
         if best.is_final:
             break
         record, settings = best.record, best.settings or settings
-    return Findings(tuple(hints), not hints and _trust(record) == 1)
+    return Findings(tuple(hints), not hints and record.trust == 1)
 
 
 def leads(record: Record, settings: Settings) -> Iterator[tuple[float, Correction]]:
     """Yield each correction that is worth a try, with the evidence for it."""
     judge = Judge(record)
     case = Case(record, judge.fit(record), judge, settings)
-    trust = _trust(record)
     for propose in CORRECTIONS:
         for correction in propose(case):
             fall = float(np.sum(case.fit.cost - judge.fit(correction.record).cost))
             # Positions outside the limits are wrong even at rest.
             returns = np.sum(record.outside) > np.sum(correction.record.outside)
-            yield (fall if returns else trust * fall) - correction.price, correction
-
-
-def _trust(record: Record) -> float:
-    """Return the share of its evidence that a record counts with."""
-    moving = np.sum(np.abs(record.velocity).max(axis=1) > MOVING)
-    travels = np.max(np.ptp(record.position, axis=0) / record.robot.unit) > LEAST_TRAVEL
-    return float(min(moving / ENOUGH_MOTION, 1.0) ** 2) if travels else 0.0
+            yield (fall if returns else record.trust * fall) - correction.price, correction

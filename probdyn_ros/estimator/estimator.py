@@ -9,12 +9,12 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from probdyn_ros.base.arrays import Array
 from probdyn_ros.diagnosis.coverage import Coverage
 from probdyn_ros.diagnosis.excursions import Excursions
 from probdyn_ros.dynamics.robot import Robot
 from probdyn_ros.dynamics.terms import DRIVE_TERMS, Term
 from probdyn_ros.estimator.estimates import Estimates
+from probdyn_ros.estimator.fingerprint import Fingerprint
 from probdyn_ros.estimator.gate import Gate, Served
 from probdyn_ros.estimator.health import Health, driver_fault, holding_moved, possible_loads, state_name, wear
 from probdyn_ros.estimator.holding import COMMISSIONING, Holding
@@ -45,7 +45,7 @@ class Estimator:
     The learner takes a step every `STEP` seconds of stamps, on `executor` if one is given. Its result takes
     effect exactly one step later, so the output is the same however fast either side runs. The hints keep
     the same step. `model` is all that has been learned, and `served` what may reach a motor. `source` names
-    the stream in the model's provenance.
+    the stream in the model's provenance, and `fingerprint` is that of its part that was offered for learning.
     """
 
     _block_seconds = ONLINE_PERIOD
@@ -90,6 +90,7 @@ class Estimator:
         if model.knows_motion and not model.commissioned:
             model = replace(model, commissioned=Holding.of(regressor, model.arm))
         self.model, self._has_learned = model, False
+        self.fingerprint, self._new_rows = Fingerprint(), list[Row]()
         self._monitor = Monitor(regressor, settings, (model.knowledge, model.arm), model.loads)
         self._monitor.tracker.expect_contact(self._expects_contact)
         self._monitor.set_limits(self._limits)
@@ -131,10 +132,6 @@ class Estimator:
         """Return what acts on the arm, as of the newest sample."""
         return Interaction(self._stamp, self._monitor.residual)
 
-    def with_mistakes(self) -> Model:
-        """Return `model`."""
-        return self.model
-
     @property
     def served(self) -> Served:
         """What may reach a motor: `model` if it is proven, else the last that was, else the URDF.
@@ -142,12 +139,6 @@ class Estimator:
         Each of them carries the loads that `set_payload` has declared.
         """
         return self._gate.served
-
-    @property
-    def motion(self) -> tuple[Array, Array] | None:
-        """The arm's position and velocity (n,) without the smoother's lag, once they are known."""
-        tick = self._monitor.tick
-        return (tick.position, tick.velocity) if tick else None
 
     def reset(self) -> None:
         """Go back to the URDF, without any load."""
@@ -200,7 +191,7 @@ class Estimator:
         load = tool.declared(mass, center, inertia)
         self._notify(Announcement(self._stamp if stamp is None else int(stamp), index, load))
 
-    def health(self, executor: Executor | None = None) -> Health:
+    def health(self) -> Health:
         """Return the figures for diagnostics."""
         guard, monitor = self.guard, self._monitor
         fault = driver_fault(monitor, self.settings, self.robot.joints)
@@ -231,6 +222,8 @@ class Estimator:
         known = monitor.residual
         monitor.push(row, self._kinematics.trusts_velocity, self.learning)
         self._unsmoothed.append((before, Interaction(row.stamp, self._held.pop(row.stamp, monitor.residual))))
+        if self.learning:
+            self._new_rows.append(row)
         if is_due := row.time >= self._due:
             self._due = row.time + STEP
             self._step()
@@ -270,6 +263,7 @@ class Estimator:
         return [estimates]
 
     def _step(self, final: bool = False) -> None:
+        self.fingerprint, self._new_rows = self.fingerprint.joined(Fingerprint.of(self._new_rows)), []
         self._collect()
         self._queue.submit(self._monitor.labels(np.inf if final else self._smoothed), final)
         self._screen(final)
@@ -283,8 +277,8 @@ class Estimator:
             self._monitor.adopt(knowledge, arm)
             if not model.commissioned and knowledge.moving_seconds >= COMMISSIONING:
                 model = replace(model, commissioned=Holding.of(model.regressor, arm))
-            provenance = model.provenance.taught(self.source)
-            self.model = replace(model, knowledge=knowledge, arm=arm, provenance=provenance)
+            provenance, taught = model.provenance.taught(self.source), model.fingerprint.joined(self.fingerprint)
+            self.model = replace(model, knowledge=knowledge, arm=arm, provenance=provenance, fingerprint=taught)
         self._screening.collect()
         if self._has_learned:
             self.model = self._screening.marked(self.model)

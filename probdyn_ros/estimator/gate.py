@@ -5,8 +5,10 @@ from enum import IntEnum
 
 import numpy as np
 
+from probdyn_ros.base.errors import ProbdynError
 from probdyn_ros.diagnosis.coverage import Coverage
 from probdyn_ros.dynamics.tool import Load
+from probdyn_ros.estimator.holding import COMMISSIONING
 from probdyn_ros.estimator.model import Model
 from probdyn_ros.learning.knowledge import Knowledge
 
@@ -18,8 +20,15 @@ class Standing(IntEnum):
     """How far a served model has been borne out. More is better."""
 
     UNPROVEN = 0  # the URDF serves
-    SAVED = 1  # proven when it was saved, but not yet checked against the arm in this run
-    CHECKED = 2  # proven, and has predicted this run's measurements
+    YOUNG = 1  # proven in this run, but on little motion so far
+    SAVED = 2  # proven when it was saved, but not yet checked against the arm in this run
+    CHECKED = 3  # proven, and has predicted this run's measurements
+
+    def check_replaces(self, other: "Standing") -> None:
+        """Raise if a controller that has a model of the other standing must keep it."""
+        if self < other:
+            lacks = "is not yet proven", "has seen little motion yet", "is not yet checked against the arm"
+            raise ProbdynError(f"the estimator's model {lacks[self]}")
 
 
 @dataclass(frozen=True)
@@ -29,6 +38,11 @@ class Served:
     model: Model
     standing: Standing
     declared: int
+
+    def is_news_after(self, last: "Served") -> bool:
+        """Whether a controller should hear of it at once, however little the torque has changed."""
+        mine, theirs = ((each.standing, each.declared, each.model.robot.joints) for each in (self, last))
+        return mine != theirs
 
 
 class Gate:
@@ -51,8 +65,8 @@ class Gate:
         standing, count = self.served.standing, self.served.declared + len(declared)
         if not model.proven:
             model = _carrying(self.served.model, declared)
-        elif standing == Standing.UNPROVEN:
-            standing = Standing.CHECKED
+        elif standing < Standing.SAVED:
+            standing = Standing.CHECKED if model.moving_seconds >= COMMISSIONING else Standing.YOUNG
         if model is not self.served.model or declared:
             self.served = Served(model, standing, count)
 

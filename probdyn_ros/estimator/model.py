@@ -15,6 +15,7 @@ from probdyn_ros.dynamics.robot import Robot
 from probdyn_ros.dynamics.terms import DRIVE_TERMS, Term
 from probdyn_ros.dynamics.tool import NO_LOAD, Load, Payload
 from probdyn_ros.estimator import model_file
+from probdyn_ros.estimator.fingerprint import Fingerprint
 from probdyn_ros.estimator.holding import Holding
 from probdyn_ros.estimator.provenance import Provenance
 from probdyn_ros.inference.gaussian import Gaussian, Prediction
@@ -57,6 +58,7 @@ class Model:
     commissioned: Holding | None = None
     screened: bool = False
     faults: tuple[str, ...] = ()
+    fingerprint: Fingerprint = field(default_factory=Fingerprint)
 
     @classmethod
     def of(
@@ -86,6 +88,7 @@ class Model:
             screened=saved.screened,
             provenance=saved.provenance,
             commissioned=saved.commissioned,
+            fingerprint=saved.fingerprint,
         )
 
     def save(self, path: PathLike) -> None:
@@ -99,6 +102,7 @@ class Model:
             self.screened,
             self.provenance,
             self.commissioned,
+            self.fingerprint,
         )
         model_file.write(path, contents, replace(self, in_doubt=False).belief)
 
@@ -149,6 +153,11 @@ class Model:
     def proven(self) -> bool:
         """Whether the model may reach a motor. `doubts` says why not."""
         return not self.doubts
+
+    def check_fit_for_motors(self) -> None:
+        """Raise unless the model is proven, or is just the URDF, as the gate would serve it."""
+        if self.doubts and not self.is_bare:
+            raise ProbdynError(f"the model is not proven, so it must not drive a motor: {'; '.join(self.doubts)}")
 
     @property
     def is_bare(self) -> bool:

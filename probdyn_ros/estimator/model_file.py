@@ -20,6 +20,7 @@ from probdyn_ros.dynamics.robot import Robot
 from probdyn_ros.dynamics.terms import Term
 from probdyn_ros.dynamics.tool import NO_LOAD, Load
 from probdyn_ros.estimator import format_1
+from probdyn_ros.estimator.fingerprint import Fingerprint
 from probdyn_ros.estimator.holding import Holding
 from probdyn_ros.estimator.provenance import Provenance
 from probdyn_ros.inference.gaussian import Gaussian, covariance_root
@@ -65,11 +66,12 @@ class Contents(NamedTuple):
     screened: bool
     provenance: Provenance
     commissioned: Holding | None
+    fingerprint: Fingerprint
 
 
 def write(path: PathLike, contents: Contents, belief: Gaussian) -> None:
     """Save a model. Its `belief` follows from the rest, and is there for other programs."""
-    regressor, settings, knowledge, loads, mistakes, screened, provenance, commissioned = contents
+    regressor, settings, knowledge, loads, mistakes, screened, provenance, commissioned, fingerprint = contents
     header = {
         "urdf": regressor.robot.urdf,
         "joints": regressor.robot.joints,
@@ -92,6 +94,7 @@ def write(path: PathLike, contents: Contents, belief: Gaussian) -> None:
     arrays: dict[str, Any] = _arrays(knowledge, loads) | {
         "mean": belief.mean,
         "covariance": belief.covariance,
+        "fingerprint": fingerprint.hashes,
     }
     if commissioned:
         arrays["commissioned"] = np.array(commissioned)
@@ -135,9 +138,10 @@ def read(path: PathLike, terms: Sequence[Term]) -> Contents:
         screened = bool(header["screened"])
         mistakes = tuple(map(str, header.get("mistakes", ())))
         provenance, commissioned = Provenance.from_plain(header), _commissioned(regressor, arrays)
+        fingerprint = Fingerprint().joined(Fingerprint(np.asarray(arrays.get("fingerprint", ()), np.uint64)))
     except DAMAGE as error:
         raise ProbdynError(damaged) from error
-    return Contents(regressor, settings, *learned, mistakes, screened, provenance, commissioned)
+    return Contents(regressor, settings, *learned, mistakes, screened, provenance, commissioned, fingerprint)
 
 
 def _taken_as_proven(

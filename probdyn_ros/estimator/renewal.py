@@ -8,6 +8,7 @@ from concurrent.futures import Executor, Future
 import numpy as np
 
 from probdyn_ros.base.arrays import Array
+from probdyn_ros.estimator.gate import Served
 from probdyn_ros.estimator.model import Model
 
 PROBES = 32
@@ -22,35 +23,38 @@ class Renewal:
     """Calls `work` on `worker`, for the first model and then for each that differs enough.
 
     A model differs when its torque over the arm's whole range has moved by 1 % at some joint. Between two
-    calls there is a pause, so that the work takes a small share of the time; a new payload cuts it short.
+    calls there is a pause, so that the work takes a small share of the time; a new payload or
+    standing cuts it short.
     """
 
-    def __init__(self, work: Callable[[Model], None], worker: Executor) -> None:
+    def __init__(self, work: Callable[[Served], None], worker: Executor) -> None:
         self._work, self._worker = work, worker
         self._running: Future[float] | None = None
         self._ended = self._took = 0.0
-        self._seen: Model | None = None
+        self._seen: Served | None = None
+        self._done: Served | None = None
         self._rows: Array | None = None
         self._torque: Array | None = None
         self._mass = 0.0
         self._moved = self._urgent = False
 
-    def offer(self, model: Model, share: float) -> None:
+    def offer(self, served: Served, share: float) -> None:
         """Start the work if it is due. `share` is the part of the time that it may take."""
         if self._running:
             if not self._running.done():
                 return
             self._took, self._running, self._ended = self._running.result(), None, time.monotonic()
-        if self._rows is None:
-            self._rows = _probes(model)
-        if model is not self._seen:
-            self._seen = model
+        model = served.model
+        if self._rows is None or (self._done and served.is_news_after(self._done)):
+            self._rows, self._torque, self._seen = _probes(model), None, None
+        if served is not self._seen:
+            self._seen = served
             self._compare(model, self._rows @ model.belief.mean)
         pause = self._took if self._urgent else max(self._took / share, MIN_PAUSE)
         if self._moved and (self._torque is None or time.monotonic() >= self._ended + pause):
             self._torque, self._mass = self._rows @ model.belief.mean, model.payload.mass
-            self._moved = False
-            self._running = self._worker.submit(self._run, model)
+            self._moved, self._done = False, served
+            self._running = self._worker.submit(self._run, served)
 
     def _compare(self, model: Model, torque: Array) -> None:
         self._urgent = abs(model.payload.mass - self._mass) > MOVED_PAYLOAD
@@ -59,10 +63,10 @@ class Renewal:
             change, size = (np.sqrt(np.mean(x**2, axis=0)) for x in (torque - self._torque, torque))
             self._moved |= bool((change > np.maximum(MOVED_SHARE * size, 0.1 * model.noise_std)).any())
 
-    def _run(self, model: Model) -> float:
+    def _run(self, served: Served) -> float:
         start = time.thread_time()
         try:
-            self._work(model)
+            self._work(served)
         except Exception as error:  # predictions and learning do not depend on it, so they go on
             log.warning("the learned URDF was not renewed: %s", error)
         return time.thread_time() - start

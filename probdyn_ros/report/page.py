@@ -21,7 +21,7 @@ def write_report(
 ) -> Verdict:
     """Write one self-contained HTML file on how `model` explains `recording`, and return its verdict.
 
-    The model is not changed. The verdict is a test only if the model has not learned from this recording.
+    The model is not changed. It is never good on a recording that it has learned from.
     """
     require("jinja2", "a report")
     require("matplotlib", "a report")

@@ -66,6 +66,7 @@ class Review:
 
     `contacts` holds [start, end] in s. `load_change` is the largest change of payload that was seen, in kg.
     `extent` (2, 2, n) holds the least and the greatest position, and then the same for the velocity.
+    The model has already learned from `learned_share` of the samples.
     """
 
     def __init__(self, model: Model, samples: Iterable[Sample]) -> None:
@@ -87,7 +88,7 @@ class Review:
             for block in batch.predict(model, for_model):
                 self._add(block, *map(np.array, zip(*islice(followed, len(block.stamp)), strict=True)))
         estimator.guard.check_effort()
-        self.health = estimator.health()
+        self.health, self.learned_share = estimator.health(), model.fingerprint.share_of(estimator.fingerprint)
         learned_more = model.knows_motion and estimator.model.moving_seconds > model.moving_seconds
         self.changes = list(compare(model, estimator.model).findings(payload=False)) if learned_more else []
         self.dropped, self.handled = estimator.guard.dropped, estimator.guard.handled

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from probdyn_ros.analysis.soundness import doubts
 from probdyn_ros.base.errors import quoted
+from probdyn_ros.learning.tuning import TUNING
 from probdyn_ros.report.lessons import HOW, advice
 from probdyn_ros.report.review import MOSTLY_TOUCHED, Review
 
@@ -25,7 +25,9 @@ LEAST_MOTION = 5.0  # s
 LEAST_JOINT_MOTION = 1.0  # s
 MOST_DROPPED = 0.05
 MOST_CONTACT = 0.02
+MOST_LEARNED = 0.1  # of the recording
 
+UNPROVEN = "It is not proven, so controllers do not get it:"
 RECORD_MORE = "Record a longer motion in which every joint moves, and make the report again."
 CHANGED = (
     "Find out why the arm has changed. If that is to stay, learn it: `probdyn replay` this recording with "
@@ -80,7 +82,6 @@ def judge(review: Review, identified: int, count: int) -> Verdict:
     level = findings[0].level
     steps = [finding.step for finding in findings if finding.step]
     if level == GOOD:
-        steps.append("If the model was learned from this recording, make the report again on another motion.")
         steps.append("Use it: start the node from it, or write a calibrated URDF with `probdyn export`.")
     if identified < count and level != BAD and not any(HOW in step for step in steps):
         steps.append(
@@ -92,14 +93,20 @@ def judge(review: Review, identified: int, count: int) -> Verdict:
 
 
 def _causes(review: Review) -> Iterator[_Finding]:
-    for hint in dict.fromkeys([*review.health.hints, *doubts(review.model)]):
+    model = review.model
+    for hint in dict.fromkeys([*review.health.hints, *model.mistakes]):
         cause, _, fix = hint.rpartition(": ")
         yield _Finding(
             BAD, f"Something may be wrong: {cause}.", f"{fix[:1].upper()}{fix[1:]}. Then try again."
         )
-    if not review.model.knows_motion:
-        text = f"It has learned from only {review.model.moving_seconds:.1f} s of motion."
-        yield _Finding(CAUTION, text, f"Teach every joint a longer motion. {HOW}")
+    if model.proven:
+        yield _Finding(GOOD, "It is proven, so controllers may use it.")
+    elif model.mistakes:
+        yield _Finding(BAD, f"{UNPROVEN} it was learned under a likely mistake.", "Fit a new model.")
+    else:
+        cause, _, fix = model.doubts[0].rpartition(": ")
+        level = BAD if model.knowledge.validation.unexplained >= TUNING.most_unexplained else CAUTION
+        yield _Finding(level, f"{UNPROVEN} {cause}.", f"{fix[:1].upper()}{fix[1:]}. {HOW}")
     if any(lag := review.model.arm.lag):
         text = f"The efforts lag the motion by about {1000 * sum(lag):.0f} ms, and the model allows for that."
         yield _Finding(GOOD, text)
@@ -150,6 +157,12 @@ def _intervals(review: Review, coverage: float) -> Iterator[_Finding]:
 
 def _limits(review: Review) -> Iterator[_Finding]:
     """What this recording cannot vouch for."""
+    if review.learned_share > MOST_LEARNED:
+        text = f"It has learned from {_percent(review.learned_share)} of this recording, so this is no test."
+        yield _Finding(CAUTION, text, "Make the report again on a motion that it has not learned.")
+    elif review.model.seconds and not len(review.model.fingerprint.hashes):
+        text = "Its file does not record what it has learned from, which may be this recording."
+        yield _Finding(GOOD, text, "If the model was learned from this recording, report on another motion.")
     if review.moving_seconds.max() < LEAST_MOTION:
         text = (
             f"The recording has only {review.moving_seconds.max():.1f} s of motion, too little to judge by."

@@ -123,6 +123,11 @@ class ControllerNodeSettings(DescriptionSettings):
 
     estimator: str = setting("probdyn", "The estimator node's name, under which its topics are.")
     command_topic: str = setting("forward_command_controller/commands", "Where the commands go.")
+    driver_holds: bool = setting(
+        False,
+        "The driver, or a timeout downstream, stops and holds the arm when commands stop. "
+        "Outside a simulation, `~/enable` is refused without it.",
+    )
     lock_step: bool = setting(
         False, "For simulators that wait for each command: wait for the estimator too. Never on hardware."
     )

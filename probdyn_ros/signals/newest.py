@@ -18,11 +18,12 @@ RATE_STATES = 20
 
 
 class ArmState(NamedTuple):
-    """A stamp in ns, and position and velocity (n,), with NaN for what is missing."""
+    """A stamp in ns, and position, velocity and effort (n,), with NaN for what is missing."""
 
     stamp: int
     position: Array
     velocity: Array
+    effort: Array
 
 
 class ArmStates:
@@ -37,7 +38,7 @@ class ArmStates:
     def add(self, sample: Sample) -> None:
         """Take a sample. Once every joint has been heard again, `newest` is renewed."""
         named = self._reader.named(sample.names)
-        for row, values in zip(self._values, (sample.position, sample.velocity), strict=True):
+        for row, values in zip(self._values, (sample.position, sample.velocity, sample.effort), strict=True):
             row[named] = self._reader.ordered(sample.names, values)[named]
         self._missing.difference_update(named)
         if not self._missing:
@@ -57,5 +58,5 @@ class ArmStates:
         return float(np.quantile(intervals, 0.75)) * 1e-9
 
     def _begin(self) -> None:
-        self._values = np.empty((2, len(self._joints)))
+        self._values = np.empty((3, len(self._joints)))
         self._missing = set(range(len(self._joints)))

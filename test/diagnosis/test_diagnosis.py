@@ -41,8 +41,8 @@ def thinned(motion, rate=20):
 
 
 @cache
-def simulate(path, **settings):
-    arm = SimulatedArm(path.read_text(), SimulationSettings(rate=100, inertia_error=0.3, seed=1, **settings))
+def simulate(path, seed=1, **settings):
+    arm = SimulatedArm(path.read_text(), SimulationSettings(rate=100, inertia_error=0.3, seed=seed, **settings))
     return Robot.from_file(path), thinned(track(arm, random_motion(arm.robot, 12)))
 
 
@@ -109,6 +109,21 @@ def test_the_true_cause_is_named_and_no_other(urdfs, cause):
     robot, rows = simulate(urdfs / "seven_joint.urdf", load_mass=1.0)
     (hint,) = hints(robot, SPOILED[cause](*rows, robot.torque(rows[0], 0 * rows[0], 0 * rows[0])))
     assert cause in hint
+
+
+@pytest.mark.parametrize(("name", "factor"), [("panda/learn", 0.5), ("panda/learn", 1.5), ("ur10e/learn", 0.5)])
+def test_a_modest_common_gain_is_named_on_a_real_arm(recordings, name, factor):
+    robot, (*motion, effort) = real(recordings / f"{name}.csv.gz")
+    found = hints(robot, [*motion, effort * factor])
+    assert suggestion(found, "effort_scale") == pytest.approx([1 / factor], rel=0.12)
+
+
+@pytest.mark.parametrize("factor", [0.5, 1.5])
+def test_a_modest_common_gain_is_named_though_every_link_is_off(urdfs, factor):
+    robot, (*motion, effort) = simulate(urdfs / "seven_joint.urdf", seed=2)
+    found = hints(robot, [*motion, effort * factor])
+    assert "torque constant" in found[0]
+    assert suggestion(found, "effort_scale") == pytest.approx([1 / factor], rel=0.15)
 
 
 def test_inertias_in_other_units_are_named(urdfs):

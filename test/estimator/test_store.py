@@ -18,6 +18,7 @@ from probdyn_ros.base.errors import ProbdynError
 from probdyn_ros.dynamics.robot import Robot
 from probdyn_ros.estimator import renewal
 from probdyn_ros.estimator.estimator import Estimator
+from probdyn_ros.estimator.gate import Served, Standing
 from probdyn_ros.estimator.model import Model
 from probdyn_ros.estimator.provenance import Provenance
 from probdyn_ros.estimator.store import ModelStore
@@ -155,8 +156,11 @@ def test_the_urdf_is_renewed_only_when_the_model_has_moved(model, monkeypatch):
     prior, same = Model.from_urdf(model.robot), model.with_settings(model.settings)
     monkeypatch.setattr(time, "thread_time", lambda: 0.0)
     for offered in (prior, prior, model, same, same, prior):
-        renewing.offer(offered, 1.0)
-    assert calls == [prior, model, prior]
+        renewing.offer(Served(offered, Standing.SAVED, 0), 1.0)
+    assert [served.model for served in calls] == [prior, model, prior]
+    monkeypatch.setattr(renewal, "MIN_PAUSE", 1e9)
+    renewing.offer(Served(prior, Standing.CHECKED, 0), 1.0)
+    assert calls[-1].standing == Standing.CHECKED
 
 
 START = datetime(2026, 1, 1, tzinfo=timezone.utc)

@@ -225,8 +225,8 @@ def test_efforts_without_gravity_are_right_with_the_setting_and_named_without(tm
     list(unaware.run(lesson.samples()))
     for wrong in (fit([lesson.samples()], cell.robot), unaware.model):
         wrong.save(tmp_path / "arm.npz")
-        assert main(["export", str(tmp_path / "arm.npz"), "--out", str(tmp_path / "arm.urdf")]) == 0
-        assert "effort_without_gravity" in capsys.readouterr().err
+        assert main(["export", str(tmp_path / "arm.npz"), "--out", str(tmp_path / "arm.urdf")]) == 1
+        assert "effort_without_gravity" in capsys.readouterr().err and not (tmp_path / "arm.urdf").exists()
 
 
 def test_export_warns_of_a_model_that_explains_little(tmp_path, capsys):

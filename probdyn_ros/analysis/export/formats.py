@@ -15,8 +15,11 @@ from probdyn_ros.estimator.model import Model
 def export_urdf(model: Model, physical: PhysicalModel | None = None) -> str:
     """Return the model's URDF with learned, physically possible inertias, damping and friction.
 
-    Pass `physical` if you already have `physical_model(model)`. Any thread may call this.
+    Pass `physical` if you already have `physical_model(model)`. Any thread may call this. A model that was
+    learned under a likely mistake is refused.
     """
+    if model.mistakes:
+        model.check_fit_for_motors()
     physical = physical or physical_model(model)
     return rewrite_urdf(model.robot, physical.parameters, physical.damping, physical.friction)
 

@@ -60,6 +60,8 @@ def inspect(model: Model, motion: Motion | None = None) -> dict[str, Any]:
         "name": model.settings.arm_name,
         **model.provenance.plain(),
         "seconds": float(model.seconds),
+        "proven": model.proven,
+        "doubts": list(model.doubts),
         "noise_std": dict(zip(model.robot.joints, model.noise_std.tolist(), strict=True)),
         "payload": describe_payload(model.payload),
         "payloads": [describe_payload(payload) for payload in model.payloads],

@@ -13,6 +13,7 @@ from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.base.errors import ProbdynError
 from probdyn_ros.control.controller import Controller
+from probdyn_ros.estimator.gate import Standing
 from probdyn_ros.nodes.common import LATCHED, BaseNode
 from probdyn_ros.nodes.messages import nanoseconds, time_message
 from probdyn_ros.nodes.trajectories import read_trajectory
@@ -94,7 +95,8 @@ class EstimatorLink:
 
     def _hear_answer(self, message: JointState) -> None:
         effort, position = (self._reader.ordered(message.name, v) for v in (message.effort, message.position))
-        self._controller.answer(nanoseconds(message.header.stamp), effort, self._std, position)
+        standing = Standing.__members__.get(message.header.frame_id.upper(), Standing.CHECKED)
+        self._controller.answer(nanoseconds(message.header.stamp), effort, self._std, position, standing)
 
     def _hear_std(self, message: JointState) -> None:
         self._std = self._reader.ordered(message.name, message.effort)

@@ -40,6 +40,7 @@ class ControllerNode(BaseNode):
         )
         self._lock_step = wiring.lock_step
         self._watches_clock = self.get_parameter("use_sim_time").value and not wiring.lock_step
+        self._is_held = wiring.driver_holds or wiring.lock_step or self._watches_clock
         if not (settings.joints or wiring.lock_step):
             raise ProbdynError(
                 "commands carry no joint names: set 'joints' to the list that forward_command_controller has"
@@ -177,6 +178,11 @@ class ControllerNode(BaseNode):
         if not request.data:
             controller.disable()
         elif not controller.enabled:
+            if not self._is_held:
+                raise ProbdynError(
+                    "forward_command_controller would repeat the last torque after a fault: "
+                    "set 'driver_holds' once a command timeout holds the arm, or use the real-time controller"
+                )
             period = self._states.period()
             if controller.feedforward == "learned":
                 self._estimator.check()

@@ -4,12 +4,13 @@ import re
 import time
 from collections import Counter
 from collections.abc import Sequence
-from concurrent.futures import Executor
 
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 
 from probdyn_ros.base.errors import ProbdynError
 from probdyn_ros.estimator.estimator import Estimator
+from probdyn_ros.estimator.gate import Standing
+from probdyn_ros.estimator.holding import COMMISSIONING
 from probdyn_ros.estimator.store import ModelStore
 from probdyn_ros.nodes.common import BaseNode
 from probdyn_ros.nodes.estimator.intake import Intake
@@ -24,8 +25,8 @@ ENOUGH_TO_JUDGE = 100  # samples
 class Diagnostics:
     """Sums up the node's state. The level is WARN if the user should look, and ERROR if saving fails."""
 
-    def __init__(self, node: BaseNode, intake: Intake, store: ModelStore | None, worker: Executor) -> None:
-        self._node, self._intake, self._store, self._worker = node, intake, store, worker
+    def __init__(self, node: BaseNode, intake: Intake, store: ModelStore | None) -> None:
+        self._node, self._intake, self._store = node, intake, store
         self._accepted = 0
         self._logged: set[str] = set()
         self._dropped: Counter[str] = Counter()
@@ -70,9 +71,11 @@ class Diagnostics:
 
     def _describe(self, estimator: Estimator, values: dict[str, str]) -> list[str]:
         """Add the estimator's figures to `values`, and return what is wrong."""
-        health, model = estimator.health(self._worker), estimator.model
+        health, model = estimator.health(), estimator.model
         (payload, *others), joints = model.payloads, model.robot.joints
         values["state"] = health.state
+        values["proven"] = f"no: {'; '.join(health.doubts)}" if health.doubts else "yes"
+        values["serving"] = _serving(estimator)
         values["rate (Hz)"] = f"{health.rate:.1f}"
         values["accepted"] = str(health.accepted)
         values["learned (s)"] = f"{model.seconds:.1f}"
@@ -93,6 +96,8 @@ class Diagnostics:
             values.update({f"{figure}: {joint}": f"{x:.3f}" for joint, x in zip(joints, row, strict=True)})
 
         warnings = [*health.hints, *health.warnings]
+        if health.doubts and not health.hints and (model.mistakes or model.moving_seconds >= COMMISSIONING):
+            warnings.append(f"controllers get {values['serving']}, since {'; '.join(health.doubts)}")
         if health.dead:
             warnings.append(f"no usable effort from {', '.join(health.dead)}")
         low = [j for j, share in zip(joints, health.coverage, strict=True) if share < LOW_COVERAGE]
@@ -111,3 +116,9 @@ class Diagnostics:
         if dropped.total() > max(accepted, 5):
             return [f"most joint states are rejected: {dropped.most_common(1)[0][0]}"]
         return []
+
+
+def _serving(estimator: Estimator) -> str:
+    if estimator.served.standing == Standing.UNPROVEN:
+        return "the URDF"
+    return "the model" if estimator.model.proven else "the last proven model"

@@ -13,6 +13,7 @@ from probdyn_ros.base.errors import ProbdynError
 from probdyn_ros.control.trajectory import State, Trajectory
 from probdyn_ros.diagnosis.excursions import Excursions
 from probdyn_ros.dynamics.regressor import Memory
+from probdyn_ros.estimator.gate import Served
 from probdyn_ros.estimator.model import Model
 from probdyn_ros.nodes.common import BaseNode, best_effort
 from probdyn_ros.nodes.messages import joint_state, nanoseconds
@@ -23,7 +24,7 @@ DEPTH = 10
 WATCHED_STATES = 200  # of a trajectory, that are compared with what was learned
 
 
-ModelFor = Callable[[Sequence[str]], Model]  # the latest model for a motion of those joints
+ServedFor = Callable[[Sequence[str]], Served]  # what the gate serves for a motion of those joints
 MotionNow = Callable[[], tuple[Array, Array] | None]  # the arm's position and velocity, if they are known
 
 
@@ -31,9 +32,9 @@ class Feedforward:
     """Answers `~/reference`."""
 
     def __init__(
-        self, node: BaseNode, settings: NodeSettings, model_for: ModelFor, motion: MotionNow
+        self, node: BaseNode, settings: NodeSettings, served_for: ServedFor, motion: MotionNow
     ) -> None:
-        self._node, self._model_for, self._motion = node, model_for, motion
+        self._node, self._served_for, self._motion = node, served_for, motion
         self._mean = node.create_publisher(JointState, "~/feedforward", 100)
         self._std = node.create_publisher(JointState, "~/feedforward/std", 100)
         self._reference = node.create_subscription(JointTrajectory, "~/reference", self._take, DEPTH)
@@ -65,21 +66,21 @@ class Feedforward:
             return
         try:
             trajectory = read_trajectory(message)
-            model = self._model_for(trajectory.joints)
-            trajectory = trajectory.select(model.robot.joints)
+            served = self._served_for(trajectory.joints)
+            trajectory = trajectory.select(served.model.robot.joints)
             stamp = nanoseconds(message.header.stamp)
             if trajectory.is_streamed:
-                self._answer(model, trajectory, stamp or self._now())
+                self._answer(served, trajectory, stamp or self._now())
             else:
-                self._begin(model, trajectory, stamp)
+                self._begin(served.model, trajectory, stamp)
         except ProbdynError as error:
             self._node.warn(f"refused a reference: {error}")
 
-    def _answer(self, model: Model, point: Trajectory, stamp: int) -> None:
+    def _answer(self, served: Served, point: Trajectory, stamp: int) -> None:
         self._stop()
         if point.order[0] < 2:
             self._node.warn("a streamed reference lacks velocities or accelerations, which are taken as zero")
-        self._publish(model, stamp, State(point.position[0], point.velocity[0], point.acceleration[0]))
+        self._publish(served, stamp, State(point.position[0], point.velocity[0], point.acceleration[0]))
 
     def _begin(self, model: Model, trajectory: Trajectory, stamp: int) -> None:
         now = self._now()
@@ -101,9 +102,9 @@ class Feedforward:
         self._start = self._start or now  # /clock had not come yet
         if self._followed and (self._mean.get_subscription_count() or self._std.get_subscription_count()):
             try:
-                model = self._model_for(self._followed.joints)
-                self._followed = self._followed.select(model.robot.joints)
-                self._publish(model, now, self._followed.sample((now - self._start) / 1e9))
+                served = self._served_for(self._followed.joints)
+                self._followed = self._followed.select(served.model.robot.joints)
+                self._publish(served, now, self._followed.sample((now - self._start) / 1e9))
             except ProbdynError as error:
                 self._stop()
                 self._node.warn(f"stopped following the reference: {error}")
@@ -113,8 +114,8 @@ class Feedforward:
             self._followed = None
             self._timer.cancel()
 
-    def _publish(self, model: Model, stamp: int, state: State) -> None:
-        joints = model.robot.joints
+    def _publish(self, served: Served, stamp: int, state: State) -> None:
+        model, joints = served.model, served.model.robot.joints
         with np.errstate(all="ignore"):
             torque = model.torque(*state, self._memories.setdefault(joints, {}))
             std = torque.std
@@ -124,7 +125,9 @@ class Feedforward:
         # The spread goes first, so that whoever acts on the mean already has it.
         if self._std.get_subscription_count():
             self._std.publish(joint_state(stamp, joints, effort=std))
-        self._mean.publish(joint_state(stamp, joints, state.position, state.velocity, torque.mean))
+        message = joint_state(stamp, joints, state.position, state.velocity, torque.mean)
+        message.header.frame_id = served.standing.name.lower()
+        self._mean.publish(message)
         self._watch(model, state.position[None], state.velocity[None])
 
     def watch_whole(self, model: Model, trajectory: Trajectory) -> None:

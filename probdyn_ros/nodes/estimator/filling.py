@@ -12,7 +12,7 @@ from probdyn_ros.control.feedforward import with_feedforward
 from probdyn_ros.control.trajectory import Trajectory, braking
 from probdyn_ros.estimator.model import Model
 from probdyn_ros.nodes.common import BaseNode
-from probdyn_ros.nodes.estimator.feedforward import ModelFor, MotionNow
+from probdyn_ros.nodes.estimator.feedforward import MotionNow, ServedFor
 from probdyn_ros.nodes.messages import nanoseconds
 from probdyn_ros.nodes.trajectories import publish_whole, read_trajectory, trajectory_message
 from probdyn_ros.settings.node import NodeSettings
@@ -26,12 +26,12 @@ class Filling:
     def __init__(
         self,
         node: BaseNode,
-        model_for: ModelFor,
+        served_for: ServedFor,
         motion: MotionNow,
         watch: Callable[[Model, Trajectory], None],
         worker: Executor,
     ) -> None:
-        self._node, self._model_for, self._motion, self._watch = node, model_for, motion, watch
+        self._node, self._served_for, self._motion, self._watch = node, served_for, motion, watch
         self._filled = node.create_publisher(JointTrajectory, "~/trajectory_with_effort", DEPTH)
         node.create_subscription(JointTrajectory, "~/trajectory", self._take, DEPTH)
         self._worker = worker
@@ -47,7 +47,7 @@ class Filling:
             if not message.points:
                 self._stop()
                 return
-            model = self._model_for(message.joint_names)
+            model = self._served_for(message.joint_names).model
         except ProbdynError as error:
             self._node.warn(f"refused a trajectory: {error}")
             return
@@ -62,7 +62,7 @@ class Filling:
         self._stops += 1
         if not (motion := self._motion()):
             raise ProbdynError("it is empty, but without joint states the arm cannot be told where to stop")
-        model = self._model_for(())
+        model = self._served_for(()).model
         driver = self._node.parameters.read(NodeSettings)
         filled = with_feedforward(model, braking(model.robot.joints, *motion), driver=driver)
         self._filled.publish(trajectory_message(filled))

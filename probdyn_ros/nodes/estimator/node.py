@@ -12,7 +12,6 @@ from rclpy.clock import Clock, ClockType
 from std_msgs.msg import String
 from std_srvs.srv import SetBool, Trigger
 
-from probdyn_ros.analysis.export.formats import export_urdf
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.base.errors import ProbdynError
 from probdyn_ros.control.driver import Driver
@@ -20,8 +19,8 @@ from probdyn_ros.dynamics.robot import Robot
 from probdyn_ros.dynamics.urdf import Description
 from probdyn_ros.estimator.estimates import Estimates
 from probdyn_ros.estimator.estimator import Estimator
+from probdyn_ros.estimator.gate import Served, Standing
 from probdyn_ros.estimator.model import Model
-from probdyn_ros.estimator.renewal import Renewal
 from probdyn_ros.estimator.store import ModelStore
 from probdyn_ros.nodes.common import LATCHED, BaseNode, run
 from probdyn_ros.nodes.estimator.declarations import Declarations
@@ -31,7 +30,7 @@ from probdyn_ros.nodes.estimator.filling import Filling
 from probdyn_ros.nodes.estimator.intake import Intake
 from probdyn_ros.nodes.estimator.interactions import Interactions
 from probdyn_ros.nodes.estimator.outputs import Outputs
-from probdyn_ros.nodes.estimator.snapshots import Snapshots
+from probdyn_ros.nodes.estimator.serving import Serving
 from probdyn_ros.settings.controller import DRIVER_TOOL
 from probdyn_ros.settings.estimator import CONTACT_LIMITS, Settings
 from probdyn_ros.settings.node import NodeSettings
@@ -43,7 +42,6 @@ from probdyn_ros.signals.stream import choose_joints, enough_samples
 NO_FILE = "there is no model file: start the node with the parameter 'model'"
 TURN = 0.01  # s of work on a backlog before references and services are served again
 OUTPUT_TURN = 0.002  # s of publishing predictions before new samples are taken
-EXPORT_SHARE, UNHEARD_EXPORT_SHARE = 0.1, 0.01  # of the time
 
 
 class EstimatorNode(BaseNode):
@@ -73,16 +71,14 @@ class EstimatorNode(BaseNode):
 
         self._outputs, self._interactions = Outputs(self), Interactions(self)
         self._declarations = Declarations(self)
-        self._description = self.create_publisher(String, "~/robot_description", LATCHED)
-        self._renewal = Renewal(self._describe, self._chores)
-        self._feedforward = Feedforward(self, wiring, self._model_for, self._motion)
+        self._feedforward = Feedforward(self, wiring, self._served_for, self._motion)
         self._filling = Filling(
-            self, self._model_for, self._motion, self._feedforward.watch_whole, self._chores
+            self, self._served_for, self._motion, self._feedforward.watch_whole, self._chores
         )
-        self._snapshots = Snapshots(self)
+        self._serving = Serving(self, self._chores, has_efforts=not wiring.effort_topic)
         self.parameters.on_change = self._take_parameters
         self._intake = Intake(self, wiring.effort_topic)
-        self._diagnostics = Diagnostics(self, self._intake, self._store, self._chores)
+        self._diagnostics = Diagnostics(self, self._intake, self._store)
         self._status = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self.create_timer(1.0, self._report, clock=Clock(clock_type=ClockType.STEADY_TIME))
         self.create_service(Trigger, "~/save", self._save)
@@ -104,11 +100,9 @@ class EstimatorNode(BaseNode):
         self._outputs.publish(0.0 if self._intake.backlog else OUTPUT_TURN)
         if self.estimator:
             self._declarations.apply(self.estimator)
-            self._snapshots.offer(self.estimator, self._driver)
-            heard = self._description.get_subscription_count()
-            self._renewal.offer(self.estimator.model, EXPORT_SHARE if heard else UNHEARD_EXPORT_SHARE)
+            self._serving.offer(self.estimator.served, self._driver)
             if self._store:
-                self._store.save_if_due(self.estimator.with_mistakes())
+                self._store.save_if_due(self.estimator.model)
 
     def close(self) -> None:
         """Publish and learn what is still held, and save."""
@@ -182,11 +176,10 @@ class EstimatorNode(BaseNode):
     def _start_anew(self, estimator: Estimator, prior: Model | None) -> None:
         """Go back to the URDF, or to a `prior` for more joints, once the present model is in the history."""
         if self._store:
-            self._store.set_aside(estimator.with_mistakes())
+            self._store.set_aside(estimator.model)
         self._has_given_prior = False
         if prior:
             self._start(prior)
-            self._renewal = Renewal(self._describe, self._chores)
             self._declarations.repeat()
         else:
             estimator.reset()
@@ -210,9 +203,6 @@ class EstimatorNode(BaseNode):
         origin = f"{model.seconds:.0f} s of saved learning" if model.seconds else "the URDF"
         self.get_logger().info(f"estimating {', '.join(model.robot.joints)}, starting from {origin}")
 
-    def _describe(self, model: Model) -> None:
-        self._description.publish(String(data=export_urdf(model)))
-
     def _hold(self, estimates: Estimates | None) -> None:
         if estimates and self.estimator:
             self._outputs.hold(estimates, list(self.estimator.robot.joints))
@@ -233,13 +223,13 @@ class EstimatorNode(BaseNode):
         self._intake.take()
         return newest_motion(list(self._intake.recent), self.estimator.robot, self.estimator.settings)
 
-    def _model_for(self, names: Sequence[str]) -> Model:
-        """Return the model, or until the joints are known, the prior for the joints of a reference."""
+    def _served_for(self, names: Sequence[str]) -> Served:
+        """Return what the gate serves, or until the joints are known, the URDF for those of a reference."""
         if self.estimator:
-            return self.estimator.model
+            return self.estimator.served
         if not (joints := [name for name in self._candidates if name in names]):
             raise ProbdynError(f"it has none of the URDF's joints: name {', '.join(self._candidates)}")
-        return self._prior_for(joints)
+        return Served(self._prior_for(joints), Standing.UNPROVEN, 0)
 
     def _prior_for(self, joints: Sequence[str]) -> Model:
         if not (self._prior and set(self._prior.robot.joints) == set(joints)):
@@ -259,7 +249,7 @@ class EstimatorNode(BaseNode):
         if not self.estimator:
             return Trigger.Response(message="no joint states have come yet")
         path, answer = self._store.path, Future[Trigger.Response]()
-        self._store.save(self.estimator.with_mistakes()).add_done_callback(
+        self._store.save(self.estimator.model).add_done_callback(
             lambda save: answer.set_result(
                 Trigger.Response(success=not save.result(), message=save.result() or f"saved {path}")
             )
@@ -293,7 +283,7 @@ class EstimatorNode(BaseNode):
 
         if not self._store:
             raise ProbdynError(NO_FILE)
-        return f"back to {self._store.roll_back(estimator.with_mistakes(), restore)}"
+        return f"back to {self._store.roll_back(estimator.model, restore)}"
 
     def _payload_changed(self, estimator: Estimator) -> str:
         estimator.payload_changed()
