@@ -6,13 +6,14 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 add_compile_options(-Wall -Wextra)
 
-foreach(package ament_cmake controller_interface generate_parameter_library pluginlib std_msgs std_srvs)
+find_package(controller_interface 4.44 REQUIRED)
+foreach(package ament_cmake generate_parameter_library pluginlib std_msgs std_srvs)
   find_package(${package} REQUIRED)
 endforeach()
 add_subdirectory(core)
 
 generate_parameter_library(parameters src/parameters.yaml)
-add_library(probdyn_controllers SHARED src/learned_effort_controller.cpp)
+add_library(probdyn_controllers SHARED src/hold_controller.cpp src/learned_effort_controller.cpp)
 target_compile_features(probdyn_controllers PRIVATE cxx_std_17)
 target_link_libraries(probdyn_controllers PRIVATE probdyn_core parameters controller_interface::controller_interface
                       pluginlib::pluginlib ${std_msgs_TARGETS} ${std_srvs_TARGETS})

@@ -14,7 +14,7 @@
   <build_depend>libboost-dev</build_depend>
   <build_depend>nlohmann-json-dev</build_depend>
 
-  <depend>controller_interface</depend>
+  <depend version_gte="4.44.0">controller_interface</depend>
   <depend>hardware_interface</depend>
   <depend>pinocchio</depend>
   <depend>pluginlib</depend>
@@ -27,6 +27,7 @@
   <exec_depend>joint_trajectory_controller</exec_depend>
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>
+  <exec_depend>python3-yaml</exec_depend>
 
   <export>
     <build_type>ament_cmake</build_type>

@@ -4,4 +4,9 @@
          base_class_type="controller_interface::ChainableControllerInterface">
     <description>Commands feedback plus an arm's learned torque, behind joint_trajectory_controller.</description>
   </class>
+  <class name="probdyn_controllers/HoldController"
+         type="probdyn_controllers::HoldController"
+         base_class_type="controller_interface::ControllerInterface">
+    <description>Brakes an arm through its position interface and holds it, as a fallback.</description>
+  </class>
 </library>

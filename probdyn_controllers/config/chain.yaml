@@ -1,6 +1,8 @@
 # joint_trajectory_controller in front of the learned torque. Give this file to chain.launch.py.
 # The joints and gains are for urdf/seven_joint.urdf at 500 Hz or more: replace them with your arm's.
 
+# Give this one the name that your MoveIt configuration looks for: scaled_joint_trajectory_controller on a UR
+# under Jazzy, and fr3_arm_controller on a Franka. Unload the driver's controller of that name first.
 /**/joint_trajectory_controller:
   ros__parameters:
     type: joint_trajectory_controller/JointTrajectoryController
@@ -34,8 +36,9 @@
     stiffness: [600.0, 1500.0, 270.0, 800.0, 120.0, 160.0, 80.0]
     damping: [8.0, 60.0, 2.5, 15.0, 1.0, 2.0, 0.9]
 
-    # On a machine, name a controller that holds the arm by position. It takes over if this one gives up.
-    # fallback_controllers: [position_controller]
+    # It takes over if this one gives up. If the hardware takes no position command, but holds the arm by
+    # itself once effort is released, replace this line with `driver_holds: true`, also below.
+    fallback_controllers: [hold_controller]
 
     # Set these as the estimator's profile in probdyn_ros has them, or gravity is compensated twice.
     driver_adds_gravity: false
@@ -48,4 +51,11 @@
     type: probdyn_controllers/LearnedEffortController
     joints: [joint1, joint2, joint3, joint4, joint5, joint6, joint7]
     damping: [1.0, 1.0, 0.5, 0.5, 0.1, 0.1, 0.05]
+    fallback_controllers: [hold_controller]
     driver_adds_gravity: false
+
+# Brakes the arm through the driver's position control, and holds it.
+/**/hold_controller:
+  ros__parameters:
+    type: probdyn_controllers/HoldController
+    joints: [joint1, joint2, joint3, joint4, joint5, joint6, joint7]

@@ -1,13 +1,27 @@
-"""Loads the chain into a running controller manager. It stays inactive, so that you choose when to switch."""
+"""Loads a file's controllers into a running controller manager. They stay inactive until you switch."""
 
-from launch.actions import DeclareLaunchArgument
+from pathlib import Path
+
+import yaml
+from launch.actions import DeclareLaunchArgument, OpaqueFunction
 from launch.substitutions import LaunchConfiguration, PathJoinSubstitution
 from launch_ros.actions import Node
 from launch_ros.substitutions import FindPackageShare
 
-from launch import LaunchDescription
+from launch import LaunchContext, LaunchDescription
 
-CONTROLLERS = ["learned_effort_controller", "joint_trajectory_controller", "floating_controller"]
+
+def _spawner(context: LaunchContext) -> list[Node]:
+    config = LaunchConfiguration("config").perform(context)
+    sections = yaml.safe_load(Path(config).read_bytes())
+    kinds = {key.rpartition("/")[2]: each.get("ros__parameters", {}).get("type") for key, each in sections.items()}
+    # A controller in front can only be configured once ours offers its interfaces.
+    names = sorted(filter(kinds.get, kinds), key=lambda name: not kinds[name].startswith("probdyn_controllers/"))
+    if not names:
+        raise ValueError(f"{config} gives no controller a 'type': start from chain.yaml")
+    options = ["--inactive", "--param-file", config]
+    options += ["--controller-manager", LaunchConfiguration("controller_manager")]
+    return [Node(package="controller_manager", executable="spawner", arguments=names + options)]
 
 
 def generate_launch_description() -> LaunchDescription:
@@ -19,7 +33,4 @@ def generate_launch_description() -> LaunchDescription:
             "controller_manager", default_value="controller_manager", description="That node's name."
         ),
     ]
-    options = ["--inactive", "--param-file", LaunchConfiguration("config")]
-    options += ["--controller-manager", LaunchConfiguration("controller_manager")]
-    spawner = Node(package="controller_manager", executable="spawner", arguments=CONTROLLERS + options)
-    return LaunchDescription([*arguments, spawner])
+    return LaunchDescription([*arguments, OpaqueFunction(function=_spawner)])

@@ -1,21 +1,24 @@
 // The wiring between ros2_control and the core. docs/realtime.md describes the controller.
 #include <controller_interface/chainable_controller_interface.hpp>
-#include <limits>
 #include <pluginlib/class_list_macros.hpp>
 #include <probdyn/controller.hpp>
 #include <probdyn_controllers/parameters.hpp>
 #include <std_msgs/msg/string.hpp>
 #include <std_srvs/srv/trigger.hpp>
 
+#include "hand_over.hpp"
+#include "interfaces.hpp"
+
 namespace probdyn_controllers {
 
+using controller_interface::interface_configuration_type;
 using controller_interface::InterfaceConfiguration;
 using controller_interface::return_type;
+using probdyn::kNothing;
 using rclcpp_lifecycle::State;
 using std_msgs::msg::String;
 using std_srvs::srv::Trigger;
 
-constexpr double kNothing = std::numeric_limits<double>::quiet_NaN();
 constexpr std::chrono::milliseconds kReportPeriod{50};
 
 class LearnedEffortController : public controller_interface::ChainableControllerInterface {
@@ -39,6 +42,16 @@ class LearnedEffortController : public controller_interface::ChainableController
     core_ = nullptr;
     owned_.reset();
     refusal_ = tool_refusal_ = reported_ = "";
+    // Refusing only at activation would be too late, since the last controller has stopped by then.
+    if (params_.fallback_controllers.empty() && !params_.driver_holds) {
+      RCLCPP_ERROR(get_node()->get_logger(),
+                   "nothing would hold the arm after a fault: give this controller 'fallback_controllers' as "
+                   "chain.yaml does, or set 'driver_holds' if the driver holds the arm once effort is released");
+      return CallbackReturn::FAILURE;
+    }
+    hand_overs_ = HandOver::of(params_.joints);
+    state_names_ = interface_names(params_.joints, {"position", "velocity", "effort"});
+    states_.assign(state_names_.size(), nullptr);
     if (!params_.snapshot.empty() &&
         !take([this] { return probdyn::read_snapshot(params_.snapshot, params_.joints); })) {
       return CallbackReturn::FAILURE;
@@ -69,17 +82,20 @@ class LearnedEffortController : public controller_interface::ChainableController
   }
 
   InterfaceConfiguration command_interface_configuration() const override {
-    return interfaces("effort", params_.command_position ? "position" : "");
+    return {interface_configuration_type::INDIVIDUAL,
+            interface_names(params_.joints, {"effort", params_.command_position ? "position" : ""})};
   }
 
   InterfaceConfiguration state_interface_configuration() const override {
-    return interfaces("position", params_.has_velocity ? "velocity" : "");
+    return {interface_configuration_type::INDIVIDUAL_BEST_EFFORT,
+            interface_names(params_.joints, {"position", params_.has_velocity ? "velocity" : "", "effort"})};
   }
 
   CallbackReturn on_activate(const State& /*previous*/) override {
     probdyn::Controller* core = core_;
-    std::fill(reference_interfaces_.begin(), reference_interfaces_.end(), kNothing);
-    if (core == nullptr || !core->start(state(0), state(1))) {
+    find_states();
+    take_reference();
+    if (core == nullptr || !core->start(state())) {
       RCLCPP_ERROR(get_node()->get_logger(), "%s",
                    core == nullptr ? "there is no snapshot yet: start the estimator, or set 'snapshot'"
                                    : "the arm is too fast, or its states are not finite");
@@ -97,17 +113,12 @@ class LearnedEffortController : public controller_interface::ChainableController
   }
 
  protected:
-  // Later releases have another way to export, but Jazzy's earlier ones have only this.
-  std::vector<hardware_interface::CommandInterface> on_export_reference_interfaces() override {
-    reference_interfaces_.assign(3 * params_.joints.size(), kNothing);
-    std::vector<hardware_interface::CommandInterface> exported;
-    for (const char* kind : {"/position", "/velocity", "/acceleration"}) {
-      for (const std::string& joint : params_.joints) {
-        exported.emplace_back(get_node()->get_name(), joint + kind,
-                              &reference_interfaces_.at(exported.size()));
-      }
+  std::vector<hardware_interface::CommandInterface::SharedPtr> on_export_reference_interfaces_list() override {
+    references_.clear();
+    for (const std::string& name : interface_names(params_.joints, {"position", "velocity", "acceleration"})) {
+      references_.push_back(std::make_shared<hardware_interface::CommandInterface>(get_node()->get_name(), name));
     }
-    return exported;
+    return references_;
   }
 
   return_type update_reference_from_subscribers(const rclcpp::Time& /*time*/,
@@ -117,34 +128,49 @@ class LearnedEffortController : public controller_interface::ChainableController
 
   return_type update_and_write_commands(const rclcpp::Time& /*time*/,
                                         const rclcpp::Duration& period) override {
-    Eigen::Map<Eigen::ArrayXXd> given(reference_interfaces_.data(), count(), 3);
-    const probdyn::Motion reference{given.col(0), given.col(1), given.col(2)};
-    given = kNothing;  // so that it shows when the controller in front has stopped
     probdyn::Controller& core = *core_;
-    const bool going = core.update(state(0), state(1), reference, period.seconds());
+    const bool going = core.update(state(), take_reference(), period.seconds());
     write(core.command());
+    if (!going) {
+      const probdyn::Setpoint braking = core.braking();
+      for (Eigen::Index joint = 0; joint < count(); ++joint) {
+        hand_overs_[joint]->leave(braking, joint);
+      }
+    }
     return going ? return_type::OK : return_type::ERROR;
   }
 
  private:
   [[nodiscard]] Eigen::Index count() const { return static_cast<Eigen::Index>(params_.joints.size()); }
 
-  [[nodiscard]] InterfaceConfiguration interfaces(const std::string& first, const std::string& second) const {
-    InterfaceConfiguration wanted{controller_interface::interface_configuration_type::INDIVIDUAL, {}};
-    for (const std::string& kind : {first, second}) {
-      for (std::size_t joint = 0; !kind.empty() && joint < params_.joints.size(); ++joint) {
-        wanted.names.push_back(params_.joints[joint] + "/" + kind);
-      }
+  void find_states() {
+    for (std::size_t index = 0; index < states_.size(); ++index) {
+      const auto found = std::find_if(state_interfaces_.begin(), state_interfaces_.end(),
+                                      [&](const auto& each) { return each.get_name() == state_names_[index]; });
+      states_[index] = found == state_interfaces_.end() ? nullptr : &*found;
     }
-    return wanted;
   }
 
-  [[nodiscard]] probdyn::Joints state(Eigen::Index kind) const {
+  /// Return the values of the interfaces of one kind, and NaN where there is none.
+  template <typename Interfaces>
+  [[nodiscard]] probdyn::Joints values(const Interfaces& interfaces, Eigen::Index kind) const {
     return probdyn::Joints::NullaryExpr(count(), [&](Eigen::Index joint) {
-      const auto index = static_cast<std::size_t>(kind * count() + joint);
-      return index < state_interfaces_.size() ? state_interfaces_[index].get_optional().value_or(kNothing)
-                                              : kNothing;
+      const auto& each = interfaces[kind * count() + joint];
+      return each ? each->template get_optional<double>().value_or(kNothing) : kNothing;
     });
+  }
+
+  [[nodiscard]] probdyn::State state() const {
+    return {values(states_, 0), values(states_, 1), values(states_, 2)};
+  }
+
+  /// Return the reference, and clear it, so that it shows when the controller in front has stopped.
+  probdyn::Motion take_reference() {
+    probdyn::Motion reference{values(references_, 0), values(references_, 1), values(references_, 2)};
+    for (const auto& each : references_) {
+      std::ignore = each->set_value(kNothing);
+    }
+    return reference;
   }
 
   void write(const probdyn::Command& command) {
@@ -238,6 +264,10 @@ class LearnedEffortController : public controller_interface::ChainableController
   std::recursive_mutex setup_;  // among the callbacks; the real-time thread never takes it
   std::shared_ptr<ParamListener> listener_;
   Params params_;
+  std::vector<std::string> state_names_;
+  std::vector<const hardware_interface::LoanedStateInterface*> states_;  // null where the hardware has none
+  std::vector<hardware_interface::CommandInterface::SharedPtr> references_;
+  std::vector<HandOver*> hand_overs_;
   std::unique_ptr<probdyn::Controller> owned_;
   std::atomic<probdyn::Controller*> core_ = nullptr;  // the same, for the real-time thread
   std::string refusal_, tool_refusal_, reported_;

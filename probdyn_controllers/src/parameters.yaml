@@ -8,6 +8,18 @@ probdyn_controllers:
     validation:
       not_empty<>: null
       unique<>: null
+  fallback_controllers:
+    type: string_array
+    default_value: []
+    read_only: true
+    description: >-
+      What the controller manager starts if this controller gives up. Needed unless `driver_holds`.
+  driver_holds:
+    type: bool
+    default_value: false
+    read_only: true
+    description: >-
+      The driver stops and holds the arm by itself once the effort interface is released.
   snapshot:
     type: string
     default_value: ""
@@ -25,7 +37,7 @@ probdyn_controllers:
     default_value: true
     read_only: true
     description: >-
-      The hardware has a velocity state. Otherwise the position's differences stand in.
+      Use the hardware's velocity, if it has one. Otherwise the position's differences stand in.
   command_position:
     type: bool
     default_value: false
@@ -77,8 +89,8 @@ probdyn_controllers:
     default_value: []
     read_only: true
     description: >-
-      A faster reference, or an arm that is a fifth faster, trips a fault. Empty: the URDF's limit, or else
-      3 rad/s or 1 m/s.
+      A reference that is a tenth faster, or an arm that is a fifth faster, trips a fault. Empty: the URDF's
+      limit, or else 3 rad/s or 1 m/s.
     validation:
       lower_element_bounds<>: 0.0
   max_tracking_error:

@@ -22,7 +22,9 @@ class SocketArm : public hardware_interface::SystemInterface {
 
   return_type perform_command_mode_switch(const std::vector<std::string>& start,
                                           const std::vector<std::string>& stop) override {
-    commanded_ = !start.empty() || (commanded_ && stop.empty());
+    if (!start.empty() || !stop.empty()) {
+      commanded_ = start.empty() ? "" : start.front().substr(start.front().rfind('/'));
+    }
     return return_type::OK;
   }
 
@@ -30,13 +32,15 @@ class SocketArm : public hardware_interface::SystemInterface {
     return return_type::OK;
   }
 
-  /// Without a controller it sends NaN, and the arm's drives hold it.
+  /// It sends the efforts and then the positions, with NaN for what no controller commands.
   return_type write(const rclcpp::Time& /*time*/, const rclcpp::Duration& /*period*/) override {
-    std::vector<double> efforts;
-    for (const auto& joint : info_.joints) {
-      efforts.push_back(commanded_ ? get_command(joint.name + "/effort") : std::nan(""));
+    std::vector<double> commands;
+    for (const char* kind : {"/effort", "/position"}) {
+      for (const auto& joint : info_.joints) {
+        commands.push_back(commanded_ == kind ? get_command(joint.name + kind) : std::nan(""));
+      }
     }
-    send(socket_, efforts.data(), efforts.size() * sizeof(double), MSG_NOSIGNAL);
+    send(socket_, commands.data(), commands.size() * sizeof(double), MSG_NOSIGNAL);
     return receive() ? return_type::OK : return_type::ERROR;
   }
 
@@ -54,7 +58,7 @@ class SocketArm : public hardware_interface::SystemInterface {
   }
 
   int socket_ = -1;
-  std::atomic<bool> commanded_ = false;
+  std::string commanded_;  // the kind of interface; the switch and `write` never run at once
 };
 
 }  // namespace probdyn_controllers

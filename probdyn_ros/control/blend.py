@@ -33,11 +33,11 @@ class BlendedModel:
         self._urdf = np.concatenate([robot.parameters, np.zeros(size + 2 * count), [1.0]])
         self._models = {"learned": self._urdf, "urdf": self._urdf, "gravity": np.append(self._urdf[:-1], 0.0)}
         self._now = self._goal = self._in_inertial = self._urdf
-        self._time_left, self.status = 0.0, Status(Standing.UNPROVEN)
+        self._time_left, self.status = 0.0, Status(Standing.UNPROVEN, effort_scale=[1.0] * count)
 
     def learn(self, urdf: str) -> None:
         """Take a URDF of the same arm as the learned model, unless it is less proven than the last."""
-        status = Status.in_urdf(urdf, self._robot) or Status(self.status.standing)
+        status = Status.in_urdf(urdf, self._robot) or self.status._replace(payload=None)
         status.standing.check_replaces(self.status.standing)
         ours = self._robot.copy()
         theirs = ours.like(urdf)

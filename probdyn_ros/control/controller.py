@@ -12,6 +12,7 @@ from probdyn_ros.base.errors import ProbdynError, unknown_name
 from probdyn_ros.control.blend import BlendedModel
 from probdyn_ros.control.driver import Driver
 from probdyn_ros.control.gains import Feedback
+from probdyn_ros.control.lateness import Lateness
 from probdyn_ros.control.limits import Limits, clip, excess
 from probdyn_ros.control.measurement import STANDSTILL, Measurement
 from probdyn_ros.control.output import Output
@@ -86,7 +87,7 @@ class Controller:
             self._model.advance(self.feedforward, math.inf)
             self._output = Output(self.limits, self._output.driver, self._model)
         self.enabled, self._released, self.refusal = True, False, None
-        self._watchdog = Watchdog(self.robot, self.settings)
+        self._watch_afresh()
         self._start_afresh()
         self._hold_here()
 
@@ -102,7 +103,8 @@ class Controller:
         if self.fault:
             self._start_afresh()
         if self._given_up:
-            self._given_up, self._watchdog = False, Watchdog(self.robot, self.settings)
+            self._given_up = False
+            self._watch_afresh()
             self._hold_here()
         self.fault = self.refusal = None
 
@@ -157,8 +159,9 @@ class Controller:
     def step(
         self, stamp: int, position: ArrayLike, velocity: ArrayLike | None = None, effort: ArrayLike | None = None
     ) -> Array | None:
-        """Return the command for a joint state, or None if nothing is to be sent. `effort` is the driver's.
+        """Return the command for a joint state, or None if nothing is to be sent.
 
+        The measured `effort` is a torque, unless the estimator's URDF has said how to make it one.
         A state that is not believable repeats the last command, until the states count as stale.
         """
         seconds, timeout = self.arm.age(stamp), self.settings.state_timeout
@@ -175,14 +178,14 @@ class Controller:
             self._remainder.forget()
             self._hold_here()
         if was_blind or not 0 < seconds <= timeout:
-            self._watchdog = Watchdog(self.robot, self.settings)
+            self._watch_afresh()
         seconds = seconds if 0 < seconds <= timeout else self.period
         self._time += seconds
         held = self.fault is not None
         self._released = False
-        self._observe_driver(effort, seconds)
+        late = self._check_drives(effort, seconds)
         self._supervise()
-        if reason := self._watchdog.check(self.arm.position, self.arm.velocity, self.setpoint, seconds, held):
+        if reason := late or self._watchdog.check(self.arm.position, self.arm.velocity, self.setpoint, seconds, held):
             self._let_go(reason)
             return self.release()
         first = self._output.last is None
@@ -288,11 +291,26 @@ class Controller:
             )
         return elapsed
 
-    def _observe_driver(self, effort: ArrayLike | None, seconds: float) -> None:
-        status, output = self._model.status, self._output
-        if status.effort_scale and output.last is not None and np.shape(effort) == output.last.shape:
-            expected = output.whole + self._model.drivers_friction(self.setpoint.velocity)
-            output.load.observe(np.multiply(effort, status.effort_scale), expected, status.effort_lag, seconds)
+    def _watch_afresh(self) -> None:
+        self._watchdog, self._lateness = Watchdog(self.robot, self.settings), Lateness(self.limits.effort)
+        self._planned: Array | None = None  # the feedforward in the last command
+
+    def _check_drives(self, effort: ArrayLike | None, seconds: float) -> str | None:
+        """Compare what the drives have done with the last command, and return why feedback cannot go on."""
+        status, output, arm, goal = self._model.status, self._output, self.arm, self.setpoint
+        if self._planned is None:
+            return None
+        friction, surplus = self._model.drivers_friction(goal.velocity), np.full_like(arm.position, np.nan)
+        sent = output.whole + friction
+        if effort is not None and status.effort_scale and np.shape(effort) == sent.shape:
+            surplus = output.load.observe(np.multiply(effort, status.effort_scale), sent, status.effort_lag, seconds)
+
+        def momentum() -> Array:
+            return (self._model.mass_matrix(arm.position) + self._feedback.rotors) @ (arm.velocity - goal.velocity)
+
+        speed = np.abs(arm.velocity / self.robot.unit).max()
+        is_late = self._lateness.check((sent, self._planned + friction, surplus), momentum, speed, seconds)
+        return "the commands come late: the arm goes on as if it did not get them" if is_late else None
 
     def _supervise(self) -> None:
         """Start the next reference, renew the setpoint, and trip on whatever is wrong."""
@@ -339,4 +357,5 @@ class Controller:
             inertia = self._model.mass_matrix(arm.position)
         error, rate = goal.position - arm.position, goal.velocity - arm.velocity
         feedback = self._feedback.torque(arm.position, error, rate, self._remainder.unsure, inertia)
-        return self._model.feedforward(state, goal.velocity, self._remainder.torque) + feedback
+        self._planned = self._model.feedforward(state, goal.velocity, self._remainder.torque)
+        return self._planned + feedback

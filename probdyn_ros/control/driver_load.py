@@ -24,14 +24,19 @@ class DriverLoad:
         self._torque, self._surplus = np.zeros((2, len(limit)))
         self._expected = np.full(len(limit), np.nan)
 
-    def observe(self, torque: Array, expected: Array, lag: float, seconds: float) -> None:
-        """Take a torque that is measured `lag` s late, `seconds` after the drives were to give `expected`."""
-        live = np.isfinite(torque) & (torque != 0) & (torque != self._torque)
+    def observe(self, torque: Array, expected: Array, lag: float, seconds: float) -> Array:
+        """Take a torque that is measured `lag` s late, `seconds` after the drives were to give `expected`.
+
+        Return by how much it exceeds that, or NaN where it tells nothing.
+        """
+        measured = np.where(np.isfinite(torque) & (torque != 0), torque, np.nan)
         # A sensor that lags still shows what the last controller did.
-        known = np.where(np.isfinite(self._expected), self._expected, np.where(live, torque, np.nan))
+        known = np.where(np.isfinite(self._expected), self._expected, measured)
         self._expected = known + (expected - known) * (seconds / (seconds + lag))
-        change = np.where(live, clip(torque - self._expected, self._limit) - self._surplus, 0.0)
+        found = measured - self._expected
+        change = np.where(np.isfinite(found) & (torque != self._torque), clip(found, self._limit) - self._surplus, 0)
         self._torque, self._surplus = torque, self._surplus + change * (seconds / (seconds + SMOOTHING))
+        return found
 
     def carried(self, load: Array) -> Array:
         """Return the part of a load's gravity torque that the driver adds."""

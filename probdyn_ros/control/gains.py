@@ -66,7 +66,7 @@ class Feedback:
         self.gains = derive_gains(robot, settings, period)
         self._stiffest = derive_gains(robot, settings, period, settings.max_stiffening)
         self._robot = robot
-        self._rotors = _rotors(robot, settings)
+        self.rotors = _rotors(robot, settings)
         self._period = period
 
     def torque(
@@ -84,11 +84,11 @@ class Feedback:
         if not gains.frequency:
             return torque
         acceleration = gains.frequency * (gains.frequency * error + 2 * rate)
-        inertia = self._robot.mass_matrix(position) + self._rotors
+        inertia = self._robot.mass_matrix(position) + self.rotors
         if learned is None:
             return torque + inertia @ acceleration
         # A load in M̂ can be dropped at any time, so M̂ counts only as far as the bare arm stays stable.
-        ratios, modes = eigh(learned + self._rotors, inertia, check_finite=False)
+        ratios, modes = eigh(learned + self.rotors, inertia, check_finite=False)
         ratios = np.clip(ratios, 0.5, INERTIAL_SHARE / (2 * gains.frequency * self._period))
         momenta = inertia @ modes
         return torque + momenta @ (ratios * (acceleration @ momenta))

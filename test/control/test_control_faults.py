@@ -23,7 +23,7 @@ def test_a_fault_ends_with_a_resting_arm(name):
     arm, case = new_arm(), CASES[name]
     controller = following(arm, case)
     speeds = suffer(case, arm, controller.step)
-    assert speeds.max() < 8 and speeds[-50:].max() < 0.01 and arm.holding
+    assert speeds.max() < 6 and speeds[-50:].max() < 0.01 and arm.holding
     assert re.search(case.reason, controller.fault)
     with pytest.raises(ProbdynError):
         controller.follow(swing(arm, 0.0))

@@ -3,17 +3,15 @@
 import re
 import subprocess
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 import pytest
 from analysis_support import believing
 from fault_support import CASES, PERIOD, SOUND, START, URDF, new_arm, reversals, suffer, swing
-from realtime_support import BUILD, GAINS, ROOT, Core, evaluate
+from realtime_support import BUILD, GAINS, REST, ROOT, TRUTH, Core, evaluate, learned, loaded, run
 from simulation_support import LINKAGE, ODD_ARM
 
 from probdyn_ros import (
-    Estimator,
     Model,
     ProbdynError,
     Robot,
@@ -24,38 +22,10 @@ from probdyn_ros import (
     read_settings,
     read_urdf,
     robot_for,
-    track,
 )
 from probdyn_ros.control.realtime import snapshot_text
 
 pytestmark = pytest.mark.realtime
-TRUTH = {"inertia_error": 0.3, "seed": 2}
-REST = np.zeros(7)
-
-
-@cache
-def learned():
-    arm = new_arm(**TRUTH)
-    return fit([track(arm, random_motion(arm.robot, 25, center=START)).samples()], arm.robot)
-
-
-def loaded(mass):
-    estimator = Estimator.from_model(learned())
-    estimator.set_payload(mass, (0, 0, 0.05), stamp=0, link=new_arm().tool.name)
-    return estimator.model
-
-
-def run(core, arm, seconds):
-    """Return the tracking errors (N, n)."""
-    errors = []
-
-    def control(*state):
-        command = core.step(*state)
-        errors.append(core.setpoint - arm.position)
-        return command
-
-    suffer(SOUND, arm, control, seconds)
-    return np.array(errors)
 
 
 def assert_same_torque(model):
@@ -114,15 +84,6 @@ def test_it_tracks_far_better_with_the_learned_model_and_its_first_command_holds
     assert errors[0] < min(1e-3, errors[1] / 10)
 
 
-@pytest.mark.parametrize("travel", [0.3, 1.3])
-def test_it_holds_with_the_learned_torque_after_a_cancel(travel):
-    arm = new_arm(**TRUTH)
-    core = Core(learned(), swing(arm, travel).sample, **GAINS)
-    run(core, arm, 0.7)
-    core.reference = lambda _, here=arm.position: (here, REST, REST)
-    assert np.abs(run(core, arm, 1.0)[-1]).max() < 3e-3 and not core.fault
-
-
 def test_a_new_snapshot_is_a_ramp_and_carries_the_new_load():
     arm = new_arm(**TRUTH, friction=0.0)
     core = Core(learned(), **GAINS)
@@ -151,7 +112,7 @@ def test_a_fault_ends_with_a_resting_arm(name):
     arm, case = new_arm(**TRUTH), CASES[name]
     core = Core(learned(), swing(arm, case.travel).sample, **GAINS)
     speeds = suffer(case, arm, core.step)
-    assert speeds.max() < 8 and speeds[-50:].max() < 0.01 and arm.holding
+    assert speeds.max() < 6 and speeds[-50:].max() < 0.01 and arm.holding
     assert re.search(case.reason, core.fault) and not core.going
     assert (np.abs(np.diff(core.commands, axis=0)) <= arm.robot.effort_limit * PERIOD / 0.05 + 1e-9).all()
 
@@ -253,7 +214,9 @@ def test_a_position_is_passed_through_and_a_continuous_joint_may_wrap():
     for step in range(1300):
         position = START + speed * (3 + step * PERIOD)
         core.step(step * 2_000_000, (position + np.pi) % (2 * np.pi) - np.pi, speed)
-    np.testing.assert_allclose(core.setpoint, position, atol=1e-9)
+    np.testing.assert_allclose(core.setpoint, position + speed * PERIOD, atol=1e-9)
+    braked = core.braking(3.0)[-1]
+    np.testing.assert_allclose(braked, position - speed * (2 * np.pi - 0.1), atol=1e-9)
     assert not core.fault
 
 

@@ -5,15 +5,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pinocchio as pin
 
 from probdyn_ros import SimulatedArm, SimulationSettings, Trajectory, random_motion
 
 URDF = (Path(__file__).resolve().parents[2] / "urdf" / "seven_joint.urdf").read_text()
-START, PERIOD, ONSET = np.array([0.0, 0.5, 0.0, -0.8, 0.0, 0.5, 0.0]), 0.002, 0.6
+START, PERIOD = np.array([0.0, 0.5, 0.0, -0.8, 0.0, 0.5, 0.0]), 0.002
 
 
 class Case(NamedTuple):
-    """From `ONSET` on: the values repeat, a joint's velocity is reversed, or commands are `late`, in s."""
+    """From `onset` on: the values repeat, a joint's velocity is reversed, or commands are `late`, in s."""
 
     reason: str
     frozen: bool = False
@@ -21,6 +22,8 @@ class Case(NamedTuple):
     late: float = 0.0
     travel: float = 0.8  # rad in 1.5 s, at every joint
     velocity: bool = True
+    effort: bool = True
+    onset: float = 0.6
 
 
 CASES = {
@@ -29,8 +32,16 @@ CASES = {
     "repeats without velocity": Case("repeat", frozen=True, velocity=False),
     **{f"velocity {joint + 1} reversed": Case("differ by|swings", reversed=joint) for joint in range(7)},
     "velocity reversed in slow motion": Case("differ by|swings", reversed=1, travel=0.1),
-    "commands 30 ms late": Case("swings|speed", late=0.03),
-    "commands 40 ms late": Case("swings|speed", late=0.04),
+    **{
+        f"commands {late} ms late{how}": Case("come late|swings|speed", late=late / 1000, **more)
+        for late in (30, 40, 80, 200)
+        for how, more in {
+            "": {},
+            ", without efforts": {"effort": False},
+            " from rest": {"onset": 0.0},
+            " as it slows down": {"onset": 1.2},
+        }.items()
+    },
 }
 SOUND = Case("")
 
@@ -41,6 +52,24 @@ def new_arm(**settings):
 
 def swing(arm, travel):
     return Trajectory(arm.robot.joints, [0, 1.5], [START, START + travel], *np.zeros((2, 2, 7)))
+
+
+def moveit_goal(travel, speed, acceleration):
+    """A line timed as MoveIt does it: a trapezoid with a point each 0.1 s, and the last still braking."""
+    ramp, span = speed / acceleration, np.abs(travel).max()
+    end = ramp + span / speed
+    time = np.append(np.arange(0, end - 1e-6, 0.1), end)
+    rate = np.minimum(speed, acceleration * np.minimum(time, end - time))
+    up, down = time < ramp, time > end - ramp
+    along = np.select([up, down], [rate * time / 2, span - rate * (end - time) / 2], speed * (time - ramp / 2))
+    position, *rates = (np.outer(x, travel / span) for x in (along, rate, acceleration * (1.0 * up - down)))
+    return Trajectory([f"joint{k + 1}" for k in range(7)], time, START + position, *rates)
+
+
+def tool_position(arm):
+    robot = arm.truth
+    pin.framesForwardKinematics(robot.model, robot.data, robot.configuration(arm.position))
+    return robot.data.oMf[robot.model.getFrameId(arm.tool.name)].translation.copy()
 
 
 def reversals():
@@ -54,18 +83,22 @@ def reversals():
         )
 
 
-def suffer(case, arm, control, seconds=2.5):
-    """Run `control(stamp, position, velocity)`, which returns a command or None. Return the speeds (N, n)."""
+def suffer(case, arm, control, seconds=2.5, driver=None):
+    """Run `control(stamp, position, velocity, effort)`, which returns a command or None. Return the speeds.
+
+    The arm's driver adds the gravity of the robot `driver`.
+    """
     on_the_way, speeds, told = deque(), [], None
     for _ in range(round(seconds / PERIOD)):
-        sample, faulty = arm.step(), arm.time > ONSET
+        sample, faulty = arm.step(), arm.time > case.onset
         if not (faulty and case.frozen):
             told = (
                 sample.position,
                 sample.velocity * np.where(faulty & (np.arange(7) == case.reversed), -1, 1),
             )
-        command = control(sample.stamp, told[0], told[1] if case.velocity else None)
-        if command is not None:
+        velocity, effort = told[1] if case.velocity else None, sample.effort if case.effort else None
+        if (command := control(sample.stamp, told[0], velocity, effort)) is not None:
+            command = command + (driver.gravity_torque(arm.position) if driver else 0)
             on_the_way.append((arm.time + case.late * faulty, command))
         while on_the_way and on_the_way[0][0] <= arm.time + 1e-9:
             arm.command(on_the_way.popleft()[1])

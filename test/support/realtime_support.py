@@ -3,14 +3,17 @@
 import ctypes
 import json
 import os
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pytest
 import yaml
+from fault_support import PERIOD, SOUND, START, new_arm, suffer
 
-from probdyn_ros import ProbdynError
+from probdyn_ros import Estimator, ProbdynError, fit, random_motion, track
 from probdyn_ros.control.realtime import snapshot_text
+from probdyn_ros.control.status import Status
 
 ROOT = Path(__file__).resolve().parents[2]
 if "PROBDYN_REALTIME" not in os.environ:
@@ -20,6 +23,11 @@ CHAIN = yaml.safe_load((ROOT / "probdyn_controllers" / "config" / "chain.yaml").
 GAINS = {
     key: CHAIN["/**/learned_effort_controller"]["ros__parameters"][key] for key in ("stiffness", "damping")
 }
+PARAMETERS = yaml.safe_load((ROOT / "probdyn_controllers" / "src" / "parameters.yaml").read_text())
+LEAD = PARAMETERS["probdyn_controllers"]["reference_lead"]["default_value"]
+FLOATING = {"damping": CHAIN["/**/floating_controller"]["ros__parameters"]["damping"]}
+TRUTH = {"inertia_error": 0.3, "seed": 2}
+REST = np.zeros(7)
 
 bridge = ctypes.CDLL(str(BUILD / "libbridge.so"))
 for name in ("create", "offer", "set_driver_tool", "fault", "evaluate"):
@@ -48,13 +56,16 @@ def evaluate(model, joints, *states):
 
 
 class Core:
-    """`step` is the Python controller's, with `reference(t)` in place of joint_trajectory_controller."""
+    """`step` is the Python controller's, with `reference(t)` in place of joint_trajectory_controller.
+
+    Like that one, it gives the point for the end of the cycle.
+    """
 
     def __init__(self, model, reference=lambda time: None, driver=None, **settings):
         self.reference, self.going, self.commands = reference, True, []
         self._handle, self._stamp = ctypes.c_void_p(), None
-        self._table = np.zeros((7, len(model.robot.joints)))
-        given = json.dumps({"joints": model.robot.joints, **settings}).encode()
+        self._table = np.zeros((8, len(model.robot.joints)))
+        given = json.dumps({"joints": model.robot.joints, "reference_lead": LEAD, **settings}).encode()
         check(bridge.create(ctypes.byref(self._handle), snapshot_text(model, driver).encode(), given))
 
     def __del__(self):
@@ -66,10 +77,17 @@ class Core:
 
     @property
     def setpoint(self):
-        return self._table[6].copy()
+        return self._table[7].copy()
 
-    def offer(self, model):
-        check(bridge.offer(self._handle, snapshot_text(model).encode()))
+    def offer(self, model, **status):
+        text = snapshot_text(model, status=Status.of(model)._replace(**status))
+        check(bridge.offer(self._handle, text.encode()))
+
+    def braking(self, seconds):
+        """The positions (N, n) that the fallback commands."""
+        table = np.zeros((round(seconds / PERIOD), self._table.shape[1]))
+        bridge.brake(self._handle, pointer(table), len(table), ctypes.c_double(PERIOD))
+        return table
 
     def set_driver_tool(self, mass, center, link):
         check(bridge.set_driver_tool(self._handle, pointer(np.array([mass, *center], float)), link.encode()))
@@ -77,13 +95,39 @@ class Core:
     def clear_fault(self):
         bridge.clear_fault(self._handle)
 
-    def step(self, stamp, position, velocity):
+    def step(self, stamp, position, velocity, effort=None):
         if not self.going:
             return None
         seconds, self._stamp = np.nan if self._stamp is None else (stamp - self._stamp) / 1e9, stamp
-        wanted = self.reference(stamp / 1e9)
-        self._table[0], self._table[1] = position, np.nan if velocity is None else velocity
-        self._table[2:5] = np.nan if wanted is None else wanted
+        wanted = self.reference(stamp / 1e9 + PERIOD)
+        for row, values in enumerate((position, velocity, effort)):
+            self._table[row] = np.nan if values is None else values
+        self._table[3:6] = np.nan if wanted is None else wanted
         self.going = bridge.step(self._handle, pointer(self._table), ctypes.c_double(seconds))
-        self.commands.append(self._table[5].copy())
+        self.commands.append(self._table[6].copy())
         return self.commands[-1]
+
+
+@cache
+def learned():
+    arm = new_arm(**TRUTH)
+    return fit([track(arm, random_motion(arm.robot, 25, center=START)).samples()], arm.robot)
+
+
+def loaded(mass):
+    estimator = Estimator.from_model(learned())
+    estimator.set_payload(mass, (0, 0, 0.05), stamp=0, link=new_arm().tool.name)
+    return estimator.model
+
+
+def run(core, arm, seconds, driver=None):
+    """Return the tracking errors (N, n)."""
+    errors = []
+
+    def control(*state):
+        if core.commands:
+            errors.append(core.setpoint - arm.position)
+        return core.step(*state)
+
+    suffer(SOUND, arm, control, seconds, driver)
+    return np.array(errors)

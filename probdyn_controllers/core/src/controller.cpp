@@ -11,20 +11,15 @@ constexpr double kJumpAllowance = 0.05;  // rad
 constexpr double kStandstill = 1e-3;     // rad/s
 constexpr double kRestingShare = 0.05;   // of the speed limit
 constexpr double kCornerShare = 0.1;     // of the speed limit; a larger step of the velocity is smoothed
-constexpr double kRounding = 1e-6;
+// A spline through a planner's points passes the limits that the points keep, by up to these.
+constexpr double kSplineSpeed = 1.1;     // times the limit
+constexpr double kSplineTravel = 0.01;  // in joint units
 constexpr double kLongestStep = 0.02;  // s; a late update gets no larger step of the command than this allows
-
-Joints clip(const Joints& values, const Joints& bound) { return values.max(-bound).min(bound); }
 
 // Return the distance by the short way round, at the joints that may wrap.
 Joints shortest(const Joints& distance, const Joints& wrapping) {
   const bool far = (distance.abs() > kTurn / 2).any();
   return far ? Joints(distance - wrapping * kTurn * (distance / kTurn).round()) : distance;
-}
-
-Motion at_rest(const Joints& position) {
-  const Joints zero = Joints::Zero(position.size());
-  return {position, zero, zero};
 }
 
 }  // namespace
@@ -35,16 +30,28 @@ Controller::Controller(const Settings& settings, const Snapshot& first)
       limits_(settings, arm_),
       turning_((arm_.unit == 1).cast<double>()),
       may_float_((limits_.stiffness == 0).all()),
+      standing_(first.parameters.status.standing),
       blend_(first.parameters, settings.model_ramp),
       driver_tool_(tool_inertias({}, arm_)),
       evaluator_(arm_),
       driver_(arm_.urdf),
       measured_(at_rest(0 * arm_.unit)),
-      watchdog_(arm_.unit, limits_.velocity_mismatch, measured_) {}
+      reference_(limits_.speed, settings.reference_timeout),
+      watchdog_(arm_.unit, limits_.velocity_mismatch, measured_),
+      driver_load_(arm_, limits_),
+      lateness_(limits_.effort) {}
 
 void Controller::offer(const Snapshot& snapshot) {
   check_same_arm(arm_, snapshot.arm);
   const std::lock_guard lock(writers_);
+  const Standing standing = snapshot.parameters.status.standing;
+  if (standing < standing_) {
+    static const std::array<std::string, 3> kLacks = {"is not yet proven", "has seen little motion yet",
+                                                      "is not yet checked against the arm"};
+    throw Refusal("the estimator's model " + kLacks.at(static_cast<std::size_t>(standing)) +
+                  ", so the last one stays");
+  }
+  standing_ = standing;
   blend_.post(snapshot.parameters);
 }
 
@@ -53,7 +60,8 @@ void Controller::set_driver_tool(const Tool& tool) {
   driver_tool_.post(tool_inertias(tool, arm_));
 }
 
-bool Controller::start(const Joints& position, const Joints& velocity) noexcept {
+bool Controller::start(const State& state) noexcept {
+  const auto& [position, velocity, effort] = state;
   measured_ = at_rest(position);
   measured_.velocity = velocity.isFinite().select(velocity, 0);
   fault_ = position.allFinite() ? blame(Cause::speed, measured_.velocity.abs() > limits_.speed)
@@ -65,8 +73,12 @@ bool Controller::start(const Joints& position, const Joints& velocity) noexcept 
   lower_ = arm_.lower.min(position - limits_.reference_distance * (position < arm_.lower).cast<double>());
   upper_ = arm_.upper.max(position + limits_.reference_distance * (position > arm_.upper).cast<double>());
   watchdog_ = Watchdog(arm_.unit, limits_.velocity_mismatch, measured_);
+  turns_ = 0 * arm_.unit;
   state_age_ = 0;
-  reference_age_ = 2 * settings_.reference_timeout;
+  silence_ = 2 * settings_.reference_timeout;
+  reference_.restart(position);
+  driver_load_.start();
+  lateness_.start();
   clearing_ = false;
   setpoint_.rest_at(position);
   activity_ = Activity::holding;
@@ -76,30 +88,68 @@ bool Controller::start(const Joints& position, const Joints& velocity) noexcept 
   return !fault();
 }
 
-bool Controller::update(const Joints& position, const Joints& velocity, const Motion& reference,
-                        double seconds) noexcept {
+bool Controller::update(const State& state, const Motion& reference, double seconds) noexcept {
   if (!(seconds > 0)) {
     return true;
   }
   lead_ = settings_.reference_lead * std::min(seconds, kLongestStep);
-  if (!fault().hands_over()) {
-    state_age_ += seconds;
-    if (measure(position, velocity)) {
+  state_age_ += seconds;
+  if (measure(state.position, state.velocity)) {
+    if (!fault().hands_over()) {
+      observe_drives(state.effort, state_age_);
+    }
+    if (!fault().hands_over()) {
       aim(reference, state_age_);
       supervise(state_age_);
-      state_age_ = 0;
-    } else if (state_age_ <= settings_.state_timeout) {
-      return true;  // the last command stands
-    } else {
-      trip({Cause::states_invalid});
     }
+    state_age_ = 0;
+  } else if (!fault().hands_over()) {
+    if (state_age_ <= settings_.state_timeout) {
+      return true;  // the last command stands
+    }
+    trip({Cause::states_invalid});
   }
   if (!fault()) {
-    blend_.advance(seconds);
+    blend_.advance(seconds, activity() == Activity::floating);
   }
   const bool handing_over = fault().hands_over();
   const bool reached = send(wanted_effort(handing_over), std::min(seconds, kLongestStep));
   return !(handing_over && reached);
+}
+
+Setpoint Controller::braking() const noexcept {
+  // A velocity that is in doubt may have the wrong sign.
+  const bool doubted = fault().cause == Cause::states_disagree || fault().cause == Cause::swings;
+  const Joints velocity = clip(measured_.velocity, limits_.speed * (doubted ? 0 : kOverspeed));
+  const Joints lower = lower_.min(measured_.position);
+  const Joints upper = upper_.max(measured_.position);
+  const Joints position = (measured_.position + state_age_ * velocity).max(lower).min(upper);
+  Setpoint setpoint;
+  setpoint.brake(position - turns_, velocity, lower - turns_, upper - turns_);
+  return setpoint;
+}
+
+// Compare what the drives have done with the last command.
+void Controller::observe_drives(const Joints& effort, double seconds) {
+  const Joints sent = command_.effort + drivers_torque_;
+  if (activity() == Activity::floating) {
+    evaluator_.start(measured_.velocity);  // the setpoint rests, but the driver's friction follows the arm
+    const Joints friction = drivers_friction(evaluator_.torque(blend_.now(), measured_));
+    driver_load_.observe(effort, sent + friction, blend_.now().status, seconds);
+    lateness_.start();
+    return;
+  }
+  if (settings_.commands_position) {  // the driver answers that with a torque of its own
+    return;
+  }
+  const Joints surplus = driver_load_.observe(effort, sent, blend_.now().status, seconds);
+  if (lateness_.add(sent, planned_, surplus, seconds)) {
+    const Joints astray = measured_.velocity - setpoint_.now().velocity;
+    if (lateness_.check(evaluator_.momentum(blend_.now(), measured_.position, astray),
+                        (measured_.velocity / arm_.unit).abs().maxCoeff())) {
+      trip({Cause::commands_late});
+    }
+  }
 }
 
 // A state is believed unless it is not finite, an impossible jump, or a moving arm's last state again.
@@ -110,8 +160,8 @@ bool Controller::measure(const Joints& position, const Joints& velocity) {
        velocity.abs().maxCoeff() > kStandstill)) {
     return false;
   }
-  measured_.position =
-      position + (moved - (position - measured_.position));  // with no rounding, unless it wraps
+  turns_ = moved - (position - measured_.position);  // exactly zero, unless it wraps
+  measured_.position = position + turns_;
   measured_.velocity = velocity.isFinite().select(velocity, moved / state_age_);
   return true;
 }
@@ -121,11 +171,14 @@ void Controller::aim(const Motion& reference, double seconds) {
     fault_ = Fault{};
   }
   const Joints before = setpoint_.now().position;
-  const Joints step = shortest(reference.position - setpoint_.target().position, turning_);
+  const Joints step = shortest(reference.position - reference_.meant().position, turning_);
+  reference_.wait(seconds);
   if (fault()) {
     setpoint_.advance(setpoint_.target(), false, seconds);
   } else if (step.allFinite()) {
-    follow(reference, step, seconds);
+    const Motion point{reference.position, reference.velocity.isFinite().select(reference.velocity, 0),
+                       reference.acceleration.isFinite().select(reference.acceleration, 0)};
+    follow(reference_.take(point, step), step, seconds);
   } else {
     go_without(seconds);
   }
@@ -136,46 +189,77 @@ void Controller::aim(const Motion& reference, double seconds) {
   }
 }
 
-void Controller::follow(const Motion& reference, const Joints& step, double seconds) {
+void Controller::follow(Reference::News news, const Joints& step, double seconds) {
+  silence_ = 0;
+  activity_.store(Activity::following, std::memory_order_relaxed);
   const Motion& last = setpoint_.target();
-  const Motion target{last.position + step, reference.velocity.isFinite().select(reference.velocity, 0),
-                      reference.acceleration.isFinite().select(reference.acceleration, 0)};
-  const Joints leap = step.abs() - seconds * limits_.speed;
-  trip(blame(Cause::reference_outside, target.position < lower_ - kRounding ||
-                                           target.position > upper_ + kRounding ||
-                                           target.velocity.abs() > limits_.speed + kRounding));
-  trip(blame(Cause::reference_jumps, leap > limits_.reference_distance));
-  if (!fault()) {
+  if (news == Reference::News::none) {
+    if (reference_.is_old() && (last.velocity != 0).any()) {
+      brake(setpoint_.now().position);
+    }
+    go_on(seconds);
+    return;
+  }
+  Motion target = reference_.meant();
+  const Joints speed = kSplineSpeed * limits_.speed;
+  const Joints inside = target.position.max(lower_).min(upper_);
+  trip(blame(Cause::reference_outside,
+             (target.position - inside).abs() > kSplineTravel * arm_.unit || target.velocity.abs() > speed));
+  target.position = inside;
+  // After a stop the reference may go on from its own last point, or from where the arm has come to rest.
+  const Joints leap = (target.position - last.position).abs() - seconds * speed;
+  trip(blame(Cause::reference_jumps, leap.min(step.abs() - seconds * speed) > limits_.reference_distance));
+  if (fault()) {
+    return;
+  }
+  if (news == Reference::News::stops_dead) {  // going back to that point would be a motion that no one planned
+    brake(setpoint_.now().position);
+    go_on(seconds);
+  } else {
     const Joints surprise = target.velocity - last.velocity - seconds * target.acceleration;
     setpoint_.advance(target, (leap > 0 || surprise.abs() > kCornerShare * limits_.speed).any(), seconds);
-    reference_age_ = 0;
-    activity_.store(Activity::following, std::memory_order_relaxed);
   }
 }
 
 // The controller in front may run more slowly, so its last motion goes on for a while.
-void Controller::go_without(double seconds) {
+void Controller::go_on(double seconds) {
   Motion target = setpoint_.target();
-  reference_age_ += seconds;
-  if (reference_age_ <= settings_.reference_timeout) {
-    target.position = (target.position + seconds * target.velocity).max(lower_).min(upper_);
-    setpoint_.advance(target, false, seconds);
-  } else if ((target.velocity.abs() > kRestingShare * limits_.speed).any()) {
+  const Joints lower = lower_.min(target.position);
+  const Joints upper = upper_.max(target.position);
+  target.position = (target.position + seconds * target.velocity).max(lower).min(upper);
+  setpoint_.advance(target, false, seconds);
+}
+
+void Controller::go_without(double seconds) {
+  silence_ += seconds;
+  if (silence_ <= settings_.reference_timeout) {
+    go_on(seconds);
+    return;
+  }
+  if ((setpoint_.target().velocity.abs() > kRestingShare * limits_.speed).any()) {
     trip({Cause::reference_lost});
   } else if (may_float_) {
     setpoint_.rest_at(measured_.position);
     activity_ = Activity::floating;
   } else {
-    setpoint_.advance(at_rest(target.position), false, seconds);
+    setpoint_.advance(at_rest(setpoint_.target().position), false, seconds);
     activity_ = Activity::holding;
   }
+  reference_.restart(setpoint_.target().position);
+}
+
+void Controller::brake(const Joints& position) {
+  setpoint_.brake(position, setpoint_.now().velocity, lower_.min(position), upper_.max(position));
 }
 
 void Controller::supervise(double seconds) {
   const Motion& goal = setpoint_.now();
   // A hand may swing a floating arm as it likes.
-  const Motion& expected = activity() == Activity::floating ? measured_ : goal;
-  trip(watchdog_.check(measured_, expected, seconds, static_cast<bool>(fault())));
+  const bool floating = activity() == Activity::floating;
+  trip(watchdog_.check(measured_, floating ? measured_ : goal, seconds, static_cast<bool>(fault())));
+  if (floating) {
+    trip(driver_load_.check(measured_.velocity, seconds));
+  }
   trip(blame(Cause::speed, measured_.velocity.abs() > kOverspeed * limits_.speed));
   trip(blame(Cause::tracking, (goal.position - measured_.position).abs() > limits_.tracking_error));
 }
@@ -192,10 +276,13 @@ void Controller::trip(Fault fault) {
   if (fault.hands_over()) {
     setpoint_.rest_at(measured_.position);
   } else {
-    const Joints velocity = setpoint_.now().velocity;
-    setpoint_.brake(measured_.position, velocity, lower_.min(measured_.position),
-                    upper_.max(measured_.position));
+    brake(measured_.position);
   }
+  reference_.restart(setpoint_.target().position);
+}
+
+Joints Controller::drivers_friction(const Torque& torque) const {
+  return limits_.viscous_share * torque.viscous + limits_.coulomb_share * torque.dry;
 }
 
 Joints Controller::wanted_effort(bool support_only) {
@@ -205,9 +292,9 @@ Joints Controller::wanted_effort(bool support_only) {
   }
   evaluated_ = {measured_.position, goal.velocity, goal.acceleration};
   const Torque& torque = evaluator_.torque(blend_.now(), evaluated_);
-  const Joints ours =
-      torque.whole - limits_.viscous_share * torque.viscous - limits_.coulomb_share * torque.dry;
-  Joints effort = torque.urdf + clip(ours - torque.urdf, limits_.departure);
+  planned_ = torque.whole;
+  drivers_torque_ = drivers_friction(torque);
+  Joints effort = torque.urdf + clip(torque.whole - drivers_torque_ - torque.urdf, limits_.departure);
   if (!support_only) {
     effort += limits_.stiffness * (goal.position - lead_ * goal.velocity - measured_.position) +
               limits_.damping * (goal.velocity - lead_ * goal.acceleration - measured_.velocity);
@@ -220,7 +307,10 @@ Joints Controller::wanted_effort(bool support_only) {
   if (settings_.driver_adds_gravity) {
     driver_tool_.collect();
     driver_ = blend_.now().driver + driver_tool_.held();
-    effort = clip(effort - evaluator_.gravity(driver_), limits_.effort);
+    const Joints gravity = evaluator_.gravity(driver_);
+    drivers_torque_ += gravity;
+    driver_ = blend_.now().payload - driver_tool_.held();
+    effort = clip(effort - gravity - driver_load_.carried(evaluator_.gravity(driver_)), limits_.effort);
   }
   return effort;
 }

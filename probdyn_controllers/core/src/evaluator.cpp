@@ -81,6 +81,17 @@ const Torque& Evaluator::torque(const Parameters& parameters, const Motion& moti
   return torque_;
 }
 
+Joints Evaluator::momentum(const Parameters& parameters, const Joints& position, const Joints& velocity) {
+  bodies_.move({position, 0 * velocity, velocity});
+  Joints found = bodies_.torque(parameters.learned) - bodies_.gravity(parameters.learned);
+  for (Eigen::Index place = 0; place < columns_.cols(); ++place) {
+    if (terms_[place].kind == Kind::acceleration) {
+      found += through(to_joint_torque_, parameters.drives.col(place) * through(to_motor_speed_, velocity));
+    }
+  }
+  return found;
+}
+
 Joints Evaluator::through(const Eigen::MatrixXd& coupling, const Joints& values) const {
   return coupled_ ? Joints(coupling.lazyProduct(values.matrix())) : values;
 }

@@ -28,6 +28,11 @@ std::string describe(Fault fault, const std::vector<std::string>& joints) {
       return joint + " swings ever harder: check the gains and the commands' delay";
     case Cause::unrest:
       return joint + " does not come to rest";
+    case Cause::commands_late:
+      return "the commands come late: the arm goes on as if it did not get them";
+    case Cause::driver_pushes:
+      return "the driver adds a torque at " + joint +
+             " that no load of the model explains: check its load, 'driver_urdf' and 'effort_scale'";
     case Cause::torque_invalid:
       return "the control law gave a torque that is not finite";
   }

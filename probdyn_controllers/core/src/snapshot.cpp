@@ -119,7 +119,7 @@ std::vector<int> read_joints(const Json& joints, Arm& arm) {
 void read_bodies(const Json& bodies, const std::vector<int>& order, Snapshot& snapshot) {
   auto& [arm, parameters] = snapshot;
   const auto count = static_cast<Eigen::Index>(list(bodies, order.size(), kMostBodies).size());
-  arm.urdf = parameters.learned = parameters.driver = Inertias::Zero(10, count);
+  arm.urdf = parameters.learned = parameters.payload = parameters.driver = Inertias::Zero(10, count);
   for (Eigen::Index place = 0; place < count; ++place) {
     const Json& given = bodies.at(place);
     Body body;
@@ -171,6 +171,22 @@ void read_terms(const Json& terms, const std::vector<int>& order, Snapshot& snap
   }
 }
 
+void read_status(const Json& model, const std::vector<int>& order, Parameters& parameters) {
+  Status& status = parameters.status;
+  status.effort_scale =
+      Joints::Constant(static_cast<Eigen::Index>(order.size()), kNothing);
+  if (const auto given = model.find("status"); given != model.end()) {
+    status.standing = static_cast<Standing>(index(given->at("standing"), 0, 4));
+    status.declaration = number(given->at("declaration"));
+    status.effort_lag = number(given->at("effort_lag"));
+    require(status.effort_lag >= 0, "the effort's lag is negative");
+    if (!given->at("effort_scale").is_null()) {
+      status.effort_scale = numbers(given->at("effort_scale"), order.size())(order);
+    }
+    parameters.payload.reshaped() = numbers(given->at("payload"), parameters.payload.size());
+  }
+}
+
 Snapshot read_model(const Json& model, const std::vector<std::string>& joints) {
   Snapshot snapshot;
   Arm& arm = snapshot.arm;
@@ -178,6 +194,7 @@ Snapshot read_model(const Json& model, const std::vector<std::string>& joints) {
   const std::vector<int> order = read_joints(model.at("joints"), arm);
   read_bodies(model.at("bodies"), order, snapshot);
   read_terms(model.at("terms"), order, snapshot);
+  read_status(model, order, snapshot.parameters);
   arm.gravity = numbers(model.at("gravity"), 3);
   const Eigen::MatrixXd transmission = numbers(model.at("transmission"), order.size() * order.size())
                                            .reshaped<Eigen::RowMajor>(order.size(), order.size());

@@ -35,9 +35,11 @@ int main(int count, char** values) try {
   }
   pinocchio::Data data(model);
   std::vector<Motion> states;
+  std::vector<State> reports;
   std::vector<std::array<Eigen::VectorXd, 3>> vectors;
   for (int step = 0; step < kStates; ++step) {
     const Motion& state = states.emplace_back(sway(snapshot.arm, step * kPeriod));
+    reports.push_back(reported(state));
     vectors.push_back({state.position, state.velocity, state.acceleration});
   }
 
@@ -48,13 +50,13 @@ int main(int count, char** values) try {
     double ours = 1e9;
     double theirs = 1e9;
     for (int round = 0; round < kRounds; ++round) {
-      controller.start(states[0].position, states[0].velocity);
+      controller.start(reports[0]);
       if (busy) {
         controller.offer(snapshot);
       }
       ours =
           std::min(ours, microseconds([&](int step) {
-                     controller.update(states[step].position, states[step].velocity, states[step], kPeriod);
+                     controller.update(reports[step], states[step], kPeriod);
                    }));
       theirs = std::min(theirs, microseconds([&](int step) {
                           pinocchio::rnea(model, data, vectors[step][0], vectors[step][1], vectors[step][2]);

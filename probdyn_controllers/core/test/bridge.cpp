@@ -39,7 +39,7 @@ Settings read_settings(const nlohmann::json& given) {
   }
   settings.driver_adds_gravity = given.value("driver_adds_gravity", false);
   settings.commands_position = given.value("commands_position", false);
-  settings.reference_lead = given.value("reference_lead", 0.0);
+  settings.reference_lead = given.value("reference_lead", settings.reference_lead);
   return settings;
 }
 
@@ -70,17 +70,26 @@ const char* fault(const Controller* controller) {
   return refusal_of([&] { throw Refusal(describe(controller->fault(), controller->arm().joints)); });
 }
 
-/// The table's rows are position, velocity, the reference's three, and then the command's two. NaN s starts.
+/// The table's rows are the state's three, the reference's three, and then the command's two. NaN s starts.
 bool step(Controller* controller, double* table, double seconds) {
   const Eigen::Index count = controller->arm().unit.size();
-  const Motion reference{row(table, 2, count), row(table, 3, count), row(table, 4, count)};
-  const bool going = std::isnan(seconds)
-                         ? controller->start(row(table, 0, count), row(table, 1, count))
-                         : controller->update(row(table, 0, count), row(table, 1, count), reference, seconds);
+  const State state{row(table, 0, count), row(table, 1, count), row(table, 2, count)};
+  const Motion reference{row(table, 3, count), row(table, 4, count), row(table, 5, count)};
+  const bool going =
+      std::isnan(seconds) ? controller->start(state) : controller->update(state, reference, seconds);
   const Command& command = controller->command();
-  std::copy(command.effort.begin(), command.effort.end(), table + 5 * count);
-  std::copy(command.position.begin(), command.position.end(), table + 6 * count);
+  std::copy(command.effort.begin(), command.effort.end(), table + 6 * count);
+  std::copy(command.position.begin(), command.position.end(), table + 7 * count);
   return going;
+}
+
+/// Fill the table with the positions that the fallback commands, one row for each period.
+void brake(const Controller* controller, double* table, int length, double period) {
+  Setpoint setpoint = controller->braking();
+  for (int index = 0; index < length; ++index) {
+    setpoint.advance(setpoint.target(), false, period);
+    table = std::copy(setpoint.now().position.begin(), setpoint.now().position.end(), table);
+  }
 }
 
 /// Each state has the rows position, velocity and acceleration. Its torque takes the acceleration's place.

@@ -34,7 +34,7 @@ int main(int count, char** values) try {
   long elsewhere = 0;
   const long before = allocations;
   Motion now = sway(snapshot.arm, 0);
-  bool running = controller.start(now.position, now.velocity);
+  bool running = controller.start(reported(now));
   // It follows, takes a snapshot and a tool, loses its reference, is cleared, and at last loses its states.
   int step = 1;
   for (; running; ++step) {
@@ -48,12 +48,13 @@ int main(int count, char** values) try {
     } else if (step == 400) {
       controller.clear_fault();
     } else if (step > 200 && step < 300) {
-      reference.position *= std::numeric_limits<double>::quiet_NaN();
+      reference.position *= kNothing;
     } else if (step > 700) {
       now.position += 1;
     }
-    running = controller.update(now.position, now.velocity, reference, kPeriod);
+    running = controller.update(reported(now), reference, kPeriod);
   }
+  controller.braking().advance(now, false, kPeriod);
   const long in_real_time = allocations - before - elsewhere;
   std::cout << elsewhere << ' ' << in_real_time << ' ' << step << '\n';
 } catch (const std::exception& error) {

@@ -16,6 +16,9 @@ inline Motion sway(const Arm& arm, double time) {
   return {middle + size * std::sin(time), size * std::cos(time), -size * std::sin(time)};
 }
 
+/// Return what the hardware reports in a motion, with efforts that change.
+inline State reported(const Motion& motion) { return {motion.position, motion.velocity, motion.velocity}; }
+
 /// Return settings under which every part of `update` runs.
 inline Settings busy_settings() {
   Settings settings;

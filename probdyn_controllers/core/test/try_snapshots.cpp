@@ -12,12 +12,12 @@ namespace {
 
 bool runs_within_limits(Controller& controller) {
   const Motion first = sway(controller.arm(), 0);
-  if (!controller.start(first.position, first.velocity)) {
+  if (!controller.start(reported(first))) {
     return true;
   }
   for (int step = 1; step < 4; ++step) {
     const Motion now = sway(controller.arm(), step * kPeriod);
-    controller.update(now.position, now.velocity, now, kPeriod);
+    controller.update(reported(now), now, kPeriod);
   }
   return (controller.command().effort.abs() <= controller.arm().max_effort).all();
 }

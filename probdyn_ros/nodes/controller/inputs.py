@@ -63,7 +63,10 @@ class References:
 
 
 class EstimatorLink:
-    """The topics of the estimator node `name`. A `worker`, if given, reads its URDFs."""
+    """The topics of the estimator node `name`. A `worker`, if given, reads its URDFs.
+
+    Once the controller `has_model` from it, that knows the unit of the driver's efforts.
+    """
 
     def __init__(
         self, node: BaseNode, name: str, controller: Controller, worker: ThreadPoolExecutor | None
@@ -72,6 +75,7 @@ class EstimatorLink:
         self._joints = controller.robot.joints
         self._reader = JointReader(self._joints)
         self._std: Array | None = None
+        self.has_model = False
         self._requests = node.create_publisher(JointTrajectory, f"{name}/reference", 10)
         node.create_subscription(Bool, f"{name}/contact", self._hear_contact, 10)
         node.create_subscription(String, f"{name}/robot_description", self._hear_model, LATCHED)
@@ -113,5 +117,6 @@ class EstimatorLink:
     def _take_model(self, urdf: str) -> None:
         try:
             self._controller.set_model(urdf)
+            self.has_model = True
         except ProbdynError as error:
             self._node.warn(f"keeping the last model, since {error}")

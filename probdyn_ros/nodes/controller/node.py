@@ -103,7 +103,7 @@ class ControllerNode(BaseNode):
     def _control(self, state: ArmState) -> None:
         controller = self._controller
         before, self._stamp = controller.arm.stamp, state.stamp
-        command = controller.step(*state)
+        command = controller.step(*state[:3], state.effort if self._estimator.has_model else None)
         if command is not None:
             self._send(command)
             if self._setpoints.get_subscription_count():

@@ -5,12 +5,20 @@
 #include <mutex>
 
 #include "probdyn/blend.hpp"
+#include "probdyn/driver_load.hpp"
 #include "probdyn/evaluator.hpp"
+#include "probdyn/lateness.hpp"
+#include "probdyn/reference.hpp"
 #include "probdyn/setpoint.hpp"
 #include "probdyn/settings.hpp"
 #include "probdyn/watchdog.hpp"
 
 namespace probdyn {
+
+/// What the hardware reports. NaN means that it has no velocity or effort.
+struct State {
+  Joints position, velocity, effort;
+};
 
 /// `position` is the setpoint, for a driver that needs one beside the torque.
 struct Command {
@@ -28,7 +36,7 @@ class Controller {
   /// Throws `Refusal`.
   Controller(const Settings& settings, const Snapshot& first);
 
-  /// Blend over to a snapshot. Throws `Refusal` if it is of another arm, and the last one then stays.
+  /// Blend over to a snapshot. Throws `Refusal` if it is of another arm or less proven, and the last one stays.
   void offer(const Snapshot& snapshot);
 
   /// Take the tool that the driver has been told of. Throws `Refusal`.
@@ -42,26 +50,32 @@ class Controller {
   [[nodiscard]] const Arm& arm() const noexcept { return arm_; }
 
   /// Begin where the arm is, with a command that holds it. Returns false, with a fault, if that is unsafe.
-  bool start(const Joints& position, const Joints& velocity) noexcept;
+  bool start(const State& state) noexcept;
 
   /// Renew the command, `seconds` after the last. NaN means no velocity or acceleration, or no reference.
   ///
   /// Returns false once another controller must take over. The command is then gravity support.
-  bool update(const Joints& position, const Joints& velocity, const Motion& reference,
-              double seconds) noexcept;
+  bool update(const State& state, const Motion& reference, double seconds) noexcept;
 
   /// Note that no more updates will come.
   void stop() noexcept { activity_ = Activity::inactive; }
 
   [[nodiscard]] const Command& command() const noexcept { return command_; }
 
+  /// Return how the next controller should bring the arm to rest, from where the driver is believed to have it.
+  [[nodiscard]] Setpoint braking() const noexcept;
+
  private:
   bool measure(const Joints& position, const Joints& velocity);
   void aim(const Motion& reference, double seconds);
   void supervise(double seconds);
   void trip(Fault fault);
-  void follow(const Motion& reference, const Joints& step, double seconds);
+  void follow(Reference::News news, const Joints& step, double seconds);
+  void go_on(double seconds);
   void go_without(double seconds);
+  void brake(const Joints& position);
+  void observe_drives(const Joints& effort, double seconds);
+  [[nodiscard]] Joints drivers_friction(const Torque& torque) const;
   Joints wanted_effort(bool support_only);
   bool send(const Joints& wanted, double seconds);
 
@@ -72,6 +86,7 @@ class Controller {
   const bool may_float_;
 
   std::mutex writers_;  // of the two mailboxes; the real-time thread never takes it
+  Standing standing_;   // of the last snapshot that was taken
   Blend blend_;
   Mailbox<Inertias> driver_tool_;
   std::atomic<bool> clearing_ = false;
@@ -82,13 +97,19 @@ class Controller {
   Evaluator evaluator_;
   Inertias driver_;
   Motion measured_, evaluated_;
+  Joints turns_;  // by which the measured position is ahead of the driver's, which wraps
+  Reference reference_;
   Setpoint setpoint_;
   Joints lower_, upper_;
   Watchdog watchdog_;
+  DriverLoad driver_load_;
+  Lateness lateness_;
+  Joints planned_;  // the model's torque for the last setpoint
+  Joints drivers_torque_;  // what it is known to add to the last command
   Command command_;
   double state_age_ = 0;
   double lead_ = 0;  // s by which the setpoint is ahead of the measured state
-  double reference_age_ = 0;
+  double silence_ = 0;  // s for which there has been no reference
 };
 
 }  // namespace probdyn

@@ -27,6 +27,9 @@ class Evaluator {
   /// Return the torque that holds other masses in the pose of the last motion.
   Joints gravity(const Inertias& inertias) { return bodies_.gravity(inertias); }
 
+  /// Return the mass matrix at a pose, with the rotors, times a velocity. That pose is then the last motion's.
+  Joints momentum(const Parameters& parameters, const Joints& position, const Joints& velocity);
+
  private:
   [[nodiscard]] Joints through(const Eigen::MatrixXd& coupling, const Joints& values) const;
   void fill_column(Eigen::Index place, const Joints& position, const Joints& speed, const Joints& rate);

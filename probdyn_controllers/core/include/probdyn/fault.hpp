@@ -21,6 +21,8 @@ enum class Cause : std::uint8_t {
   states_disagree,
   swings,
   unrest,
+  commands_late,
+  driver_pushes,
   torque_invalid,
 };
 

@@ -11,6 +11,11 @@ struct Motion {
   Joints position, velocity, acceleration;
 };
 
+inline Motion at_rest(const Joints& position) {
+  const Joints zero = Joints::Zero(position.size());
+  return {position, zero, zero};
+}
+
 /// Only the constructor allocates. Pinocchio is kept out of this header, since it is slow to compile.
 class RigidBodies {
  public:

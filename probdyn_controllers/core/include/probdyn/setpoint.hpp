@@ -5,20 +5,20 @@
 
 namespace probdyn {
 
-/// A cancelled goal stops dead. Feedback would answer with more than the slew limit lets through, and swing.
+/// If the target jumps, feedback would answer with more than the slew limit lets through, and swing.
 /// So what the target differs by from the last setpoint dies away instead, critically damped.
 class Setpoint {
  public:
   /// Rest at a position, with no join.
   void rest_at(const Joints& position) {
-    target_ = now_ = {position, 0 * position, 0 * position};
+    target_ = now_ = at_rest(position);
     join_left_ = 0;
   }
 
   /// Slow down from a state to rest.
   void brake(const Joints& position, const Joints& velocity, const Joints& lower, const Joints& upper) {
-    rest_at((position + velocity / kRate).max(lower).min(upper));
-    now_ = {position, velocity, now_.acceleration};
+    target_ = at_rest((position + velocity / kRate).max(lower).min(upper));
+    now_ = {position, velocity, target_.acceleration};
     join();
   }
 

@@ -16,7 +16,7 @@ struct Settings {
   double model_ramp = 0.5;
   double state_timeout = 0.05;
   double reference_timeout = 0.05;
-  double reference_lead = 0;  // cycles
+  double reference_lead = 1;  // cycles
 };
 
 /// The settings' lists for one arm, with a value for every joint.

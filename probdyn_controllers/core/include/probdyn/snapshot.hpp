@@ -2,6 +2,8 @@
 #pragma once
 
 #include <Eigen/Geometry>
+#include <cstdint>
+#include <limits>
 #include <map>
 #include <stdexcept>
 #include <string>
@@ -12,9 +14,12 @@ namespace probdyn {
 inline constexpr int kMostJoints = 32;
 inline constexpr int kMostBodies = 64;
 inline constexpr std::size_t kMostSnapshotBytes = 4'000'000;
+inline constexpr double kNothing = std::numeric_limits<double>::quiet_NaN();
 
 /// One value per joint, held in place so that it never allocates.
 using Joints = Eigen::Array<double, Eigen::Dynamic, 1, Eigen::ColMajor, kMostJoints, 1>;
+
+inline Joints clip(const Joints& values, const Joints& bound) { return values.max(-bound).min(bound); }
 
 /// Per body m, m·c (3) and Ixx, Ixy, Iyy, Ixz, Iyz, Izz about its joint. They need not be a possible body's.
 using Inertias = Eigen::Matrix<double, 10, Eigen::Dynamic>;
@@ -65,11 +70,24 @@ struct Arm {
   Joints lower, upper, max_speed, max_effort;
 };
 
-/// All that a new snapshot may change. The torque is linear in these, so they can be blended.
+/// How far a model has been borne out, as in the Python package's `estimator/gate.py`. More is better.
+enum class Standing : std::uint8_t { unproven, young, saved, checked };
+
+/// What the estimator says of its model, and of the efforts from which it learned.
+struct Status {
+  Standing standing = Standing::saved;
+  double declaration = 0;  // another number for each load that the user declares, and zero before any
+  Joints effort_scale;     // from the driver's units to torque; NaN if its efforts are not the whole torque
+  double effort_lag = 0;   // s
+};
+
+/// All that a new snapshot may change. The torque is linear in the arrays, so they can be blended.
 struct Parameters {
   Inertias learned;        // with the payloads
+  Inertias payload;        // those alone
   Inertias driver;         // the masses with which the arm's driver compensates gravity
   Eigen::ArrayXXd drives;  // one row per joint, and one column per term
+  Status status;
 };
 
 struct Snapshot {
