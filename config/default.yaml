@@ -213,3 +213,7 @@
 
     ## The share of viscous friction that the driver adds: one value, or one per joint. (0 to 1)
     # driver_viscous_share: [0.0]
+
+    ## The driver, or a timeout downstream, stops and holds the arm when commands stop. Outside a simulation,
+    ## `~/enable` is refused without it.
+    # driver_holds: false

@@ -14,9 +14,13 @@ from launch import LaunchContext, LaunchDescription
 def _spawner(context: LaunchContext) -> list[Node]:
     config = LaunchConfiguration("config").perform(context)
     sections = yaml.safe_load(Path(config).read_bytes())
-    kinds = {key.rpartition("/")[2]: each.get("ros__parameters", {}).get("type") for key, each in sections.items()}
+    kinds = {
+        key.rpartition("/")[2]: each.get("ros__parameters", {}).get("type") for key, each in sections.items()
+    }
     # A controller in front can only be configured once ours offers its interfaces.
-    names = sorted(filter(kinds.get, kinds), key=lambda name: not kinds[name].startswith("probdyn_controllers/"))
+    names = sorted(
+        filter(kinds.get, kinds), key=lambda name: not kinds[name].startswith("probdyn_controllers/")
+    )
     if not names:
         raise ValueError(f"{config} gives no controller a 'type': start from chain.yaml")
     options = ["--inactive", "--param-file", config]

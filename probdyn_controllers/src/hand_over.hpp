@@ -1,4 +1,5 @@
-// How a controller that gives up tells the one that takes over where the arm is. Its states may be lost by then.
+// How a controller that gives up tells the one that takes over where the arm is. Its states may be lost by
+// then.
 #pragma once
 
 #include <atomic>

@@ -39,7 +39,8 @@ class HoldController : public controller_interface::ControllerInterface {
   }
 
   CallbackReturn on_activate(const State& /*previous*/) override {
-    probdyn::Motion start = probdyn::at_rest(probdyn::Joints::Zero(static_cast<Eigen::Index>(joints_.size())));
+    probdyn::Motion start =
+        probdyn::at_rest(probdyn::Joints::Zero(static_cast<Eigen::Index>(joints_.size())));
     probdyn::Joints target = start.position;
     for (Eigen::Index joint = 0; joint < target.size(); ++joint) {
       if (HandOver& left = *hand_overs_[joint]; left.take()) {

@@ -44,9 +44,10 @@ class LearnedEffortController : public controller_interface::ChainableController
     refusal_ = tool_refusal_ = reported_ = "";
     // Refusing only at activation would be too late, since the last controller has stopped by then.
     if (params_.fallback_controllers.empty() && !params_.driver_holds) {
-      RCLCPP_ERROR(get_node()->get_logger(),
-                   "nothing would hold the arm after a fault: give this controller 'fallback_controllers' as "
-                   "chain.yaml does, or set 'driver_holds' if the driver holds the arm once effort is released");
+      RCLCPP_ERROR(
+          get_node()->get_logger(),
+          "nothing would hold the arm after a fault: give this controller 'fallback_controllers' as "
+          "chain.yaml does, or set 'driver_holds' if the driver holds the arm once effort is released");
       return CallbackReturn::FAILURE;
     }
     hand_overs_ = HandOver::of(params_.joints);
@@ -113,10 +114,13 @@ class LearnedEffortController : public controller_interface::ChainableController
   }
 
  protected:
-  std::vector<hardware_interface::CommandInterface::SharedPtr> on_export_reference_interfaces_list() override {
+  std::vector<hardware_interface::CommandInterface::SharedPtr> on_export_reference_interfaces_list()
+      override {
     references_.clear();
-    for (const std::string& name : interface_names(params_.joints, {"position", "velocity", "acceleration"})) {
-      references_.push_back(std::make_shared<hardware_interface::CommandInterface>(get_node()->get_name(), name));
+    for (const std::string& name :
+         interface_names(params_.joints, {"position", "velocity", "acceleration"})) {
+      references_.push_back(
+          std::make_shared<hardware_interface::CommandInterface>(get_node()->get_name(), name));
     }
     return references_;
   }
@@ -145,8 +149,9 @@ class LearnedEffortController : public controller_interface::ChainableController
 
   void find_states() {
     for (std::size_t index = 0; index < states_.size(); ++index) {
-      const auto found = std::find_if(state_interfaces_.begin(), state_interfaces_.end(),
-                                      [&](const auto& each) { return each.get_name() == state_names_[index]; });
+      const auto found =
+          std::find_if(state_interfaces_.begin(), state_interfaces_.end(),
+                       [&](const auto& each) { return each.get_name() == state_names_[index]; });
       states_[index] = found == state_interfaces_.end() ? nullptr : &*found;
     }
   }

@@ -52,7 +52,9 @@ def run(arguments: argparse.Namespace) -> None:
         with atomic_write(arguments.out) as file:
             file.write(snapshot_text(model, driver))
         what = "this" if model.proven else "this, which is just the URDF,"
-        common.conclude(f"The real-time controller takes {what} as its parameter 'snapshot'.", [arguments.out])
+        common.conclude(
+            f"The real-time controller takes {what} as its parameter 'snapshot'.", [arguments.out]
+        )
         return
     physical = physical_model(model, with_drives=kind == "mjcf")
     if kind == "mjcf":

@@ -97,7 +97,9 @@ class BlendedModel:
     def drivers_friction(self, velocity: Array) -> Array:
         """Return the driver's share (n,) of the friction."""
         viscous = (1 - self._viscous_left) * self._now[self._damping] * velocity
-        return viscous + (1 - self._coulomb_left) * self._now[self._friction] * np.tanh(velocity / SLIDING_SPEED)
+        return viscous + (1 - self._coulomb_left) * self._now[self._friction] * np.tanh(
+            velocity / SLIDING_SPEED
+        )
 
     def mass_matrix(self, position: Array) -> Array:
         """Return M̂ (n, n)."""

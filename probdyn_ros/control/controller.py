@@ -157,7 +157,11 @@ class Controller:
         self._next, self._streamed_at = None, None
 
     def step(
-        self, stamp: int, position: ArrayLike, velocity: ArrayLike | None = None, effort: ArrayLike | None = None
+        self,
+        stamp: int,
+        position: ArrayLike,
+        velocity: ArrayLike | None = None,
+        effort: ArrayLike | None = None,
     ) -> Array | None:
         """Return the command for a joint state, or None if nothing is to be sent.
 
@@ -185,7 +189,9 @@ class Controller:
         self._released = False
         late = self._check_drives(effort, seconds)
         self._supervise()
-        if reason := late or self._watchdog.check(self.arm.position, self.arm.velocity, self.setpoint, seconds, held):
+        if reason := late or self._watchdog.check(
+            self.arm.position, self.arm.velocity, self.setpoint, seconds, held
+        ):
             self._let_go(reason)
             return self.release()
         first = self._output.last is None
@@ -303,10 +309,14 @@ class Controller:
         friction, surplus = self._model.drivers_friction(goal.velocity), np.full_like(arm.position, np.nan)
         sent = output.whole + friction
         if effort is not None and status.effort_scale and np.shape(effort) == sent.shape:
-            surplus = output.load.observe(np.multiply(effort, status.effort_scale), sent, status.effort_lag, seconds)
+            surplus = output.load.observe(
+                np.multiply(effort, status.effort_scale), sent, status.effort_lag, seconds
+            )
 
         def momentum() -> Array:
-            return (self._model.mass_matrix(arm.position) + self._feedback.rotors) @ (arm.velocity - goal.velocity)
+            return (self._model.mass_matrix(arm.position) + self._feedback.rotors) @ (
+                arm.velocity - goal.velocity
+            )
 
         speed = np.abs(arm.velocity / self.robot.unit).max()
         is_late = self._lateness.check((sent, self._planned + friction, surplus), momentum, speed, seconds)

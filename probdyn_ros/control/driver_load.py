@@ -34,7 +34,9 @@ class DriverLoad:
         known = np.where(np.isfinite(self._expected), self._expected, measured)
         self._expected = known + (expected - known) * (seconds / (seconds + lag))
         found = measured - self._expected
-        change = np.where(np.isfinite(found) & (torque != self._torque), clip(found, self._limit) - self._surplus, 0)
+        change = np.where(
+            np.isfinite(found) & (torque != self._torque), clip(found, self._limit) - self._surplus, 0
+        )
         self._torque, self._surplus = torque, self._surplus + change * (seconds / (seconds + SMOOTHING))
         return found
 

@@ -19,13 +19,17 @@ WINDOW = 15  # ticks that are compared
 DELAYS = (4, 5, 6, 8, 10, 12, 15, 20)  # ticks; a loop that is late by less swings up slowly enough
 # Torques are in shares of the effort limit, as an RMS over the window.
 NOTICEABLE = 0.005  # what commands on time must leave unexplained; less may be the model's error, or friction
-WELL = 0.005  # what late commands may leave of the motion
+WELL = 0.005  # what late commands may leave; a step of the driver's own torque, or a push, leaves more
 BETTER = 0.25  # the late commands' squared error over that of those on time
 MOVING = 0.1  # joint units per second; an arm that sticks also gets nothing for its commands
 
 _NOW = np.arange(WINDOW)
 LATE = np.unique(
-    [np.minimum(_NOW, np.maximum(_NOW - delay, onset)) for delay in DELAYS for onset in range(-delay, WINDOW - 2)],
+    [
+        np.minimum(_NOW, np.maximum(_NOW - delay, onset))
+        for delay in DELAYS
+        for onset in range(-delay, WINDOW - 2)
+    ],
     axis=0,
 )
 ON_TIME = np.array([_NOW, _NOW - 1])
@@ -40,7 +44,9 @@ class Lateness:
         self._ticks = np.zeros((4, WINDOW + DELAYS[-1], len(limit)))
         self._momentum: Array | None = None
 
-    def check(self, torques: tuple[Array, ...], momentum: Callable[[], Array], speed: float, seconds: float) -> bool:
+    def check(
+        self, torques: tuple[Array, ...], momentum: Callable[[], Array], speed: float, seconds: float
+    ) -> bool:
         """Take a period of `seconds`, and return whether the commands are late.
 
         `torques` (n,) are what was sent, the model's torque for the setpoint, and by how much the measured
@@ -72,7 +78,7 @@ class Lateness:
         if on_time < NOTICEABLE**2:
             return False
         late = errors(given, LATE)
-        if late.min() > BETTER * on_time:
+        if late.min() > min(BETTER * on_time, WELL**2):
             return False
-        left = errors(by_motion, LATE[[late.argmin()]])[0]
-        return bool(left < (errors(by_motion, ON_TIME).min() if has_efforts else WELL**2))
+        # The motion must agree, or it may only be the efforts that come late.
+        return bool(errors(by_motion, LATE[[late.argmin()]])[0] < errors(by_motion, ON_TIME).min())

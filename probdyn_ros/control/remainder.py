@@ -67,7 +67,9 @@ class Remainder:
         if self._silent_since is None:
             self._silent_since = due
 
-    def answer(self, stamp: int, effort: Array, std: Array | None, position: Array | None, used: bool) -> None:
+    def answer(
+        self, stamp: int, effort: Array, std: Array | None, position: Array | None, used: bool
+    ) -> None:
         """Take an answer, unless it is not finite or belongs to someone else's request.
 
         One that is not to be `used` only shows that the estimator lives.

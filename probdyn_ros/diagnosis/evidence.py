@@ -92,7 +92,9 @@ class Record:
             velocity = self.velocity[rows, joint]
             drive = np.column_stack([np.sign(velocity), velocity, self.acceleration[rows, joint]])
             table = np.column_stack([columns[rows, joint], self.effort[rows, joint]])
-            tables.append(table - drive @ np.linalg.lstsq(drive, table, rcond=None)[0] if rows.any() else table)
+            tables.append(
+                table - drive @ np.linalg.lstsq(drive, table, rcond=None)[0] if rows.any() else table
+            )
         return tables
 
     def with_effort(self, effort: Array, factor: Array | float = 1.0) -> "Record":

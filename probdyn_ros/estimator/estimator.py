@@ -277,8 +277,13 @@ class Estimator:
             self._monitor.adopt(knowledge, arm)
             if not model.commissioned and knowledge.moving_seconds >= COMMISSIONING:
                 model = replace(model, commissioned=Holding.of(model.regressor, arm))
-            provenance, taught = model.provenance.taught(self.source), model.fingerprint.joined(self.fingerprint)
-            self.model = replace(model, knowledge=knowledge, arm=arm, provenance=provenance, fingerprint=taught)
+            provenance, taught = (
+                model.provenance.taught(self.source),
+                model.fingerprint.joined(self.fingerprint),
+            )
+            self.model = replace(
+                model, knowledge=knowledge, arm=arm, provenance=provenance, fingerprint=taught
+            )
         self._screening.collect()
         if self._has_learned:
             self.model = self._screening.marked(self.model)

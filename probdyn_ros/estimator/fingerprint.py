@@ -37,5 +37,7 @@ class Fingerprint:
 
     def share_of(self, other: "Fingerprint") -> float:
         """Return about how much of the other stream is in this one."""
-        comparable = other.hashes[other.hashes <= self.hashes[-1]] if len(self.hashes) == SIZE else other.hashes
+        comparable = (
+            other.hashes[other.hashes <= self.hashes[-1]] if len(self.hashes) == SIZE else other.hashes
+        )
         return float(np.isin(comparable, self.hashes).sum() / max(len(comparable), 1))

@@ -157,7 +157,9 @@ class Model:
     def check_fit_for_motors(self) -> None:
         """Raise unless the model is proven, or is just the URDF, as the gate would serve it."""
         if self.doubts and not self.is_bare:
-            raise ProbdynError(f"the model is not proven, so it must not drive a motor: {'; '.join(self.doubts)}")
+            raise ProbdynError(
+                f"the model is not proven, so it must not drive a motor: {'; '.join(self.doubts)}"
+            )
 
     @property
     def is_bare(self) -> bool:

@@ -71,7 +71,9 @@ class Contents(NamedTuple):
 
 def write(path: PathLike, contents: Contents, belief: Gaussian) -> None:
     """Save a model. Its `belief` follows from the rest, and is there for other programs."""
-    regressor, settings, knowledge, loads, mistakes, screened, provenance, commissioned, fingerprint = contents
+    regressor, settings, knowledge, loads, mistakes, screened, provenance, commissioned, fingerprint = (
+        contents
+    )
     header = {
         "urdf": regressor.robot.urdf,
         "joints": regressor.robot.joints,

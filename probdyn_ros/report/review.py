@@ -88,7 +88,10 @@ class Review:
             for block in batch.predict(model, for_model):
                 self._add(block, *map(np.array, zip(*islice(followed, len(block.stamp)), strict=True)))
         estimator.guard.check_effort()
-        self.health, self.learned_share = estimator.health(), model.fingerprint.share_of(estimator.fingerprint)
+        self.health, self.learned_share = (
+            estimator.health(),
+            model.fingerprint.share_of(estimator.fingerprint),
+        )
         learned_more = model.knows_motion and estimator.model.moving_seconds > model.moving_seconds
         self.changes = list(compare(model, estimator.model).findings(payload=False)) if learned_more else []
         self.dropped, self.handled = estimator.guard.dropped, estimator.guard.handled

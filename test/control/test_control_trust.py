@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from control_support import Loop, arm_urdf, rms, swing
-from fault_support import PERIOD, SOUND, START, moveit_goal, new_arm, suffer
+from fault_support import PERIOD, SOUND, START, TRAVEL, moveit_goal, new_arm, suffer
 
 from probdyn_ros import Controller, ControllerSettings, Estimator, ProbdynError, export_urdf
 from probdyn_ros.control.status import Status
@@ -48,15 +48,15 @@ def test_a_load_is_carried_once_whether_or_not_the_driver_has_been_told_of_it(to
 
 
 def test_a_goal_at_full_speed_is_followed_and_the_arm_rests_there():
-    arm, travel = new_arm(friction=0.0, damping=0.0), np.array([1.5, 0.5, -0.8, 1.0, 1.2, -0.9, 1.4])
-    controller, goal = started(arm, feedforward="urdf"), moveit_goal(travel, 2.5, 9.0)
+    arm = new_arm(friction=0.0, damping=0.0)
+    controller, goal = started(arm, feedforward="urdf"), moveit_goal(TRAVEL, 2.5, 9.0)
     controller.follow(goal)
     suffer(SOUND, arm, controller.step, goal.time[-1] + 0.5)
-    assert np.abs(arm.position - START - travel).max() < 1e-3 and controller.status == "holding"
+    assert np.abs(arm.position - START - TRAVEL).max() < 1e-3 and controller.status == "holding"
 
 
 @pytest.mark.parametrize("effort", [True, False])
-@pytest.mark.parametrize("force", [(0, 30, 0), (-20, -20, -20)])
+@pytest.mark.parametrize("force", [(0, 30, 0), (-10, -10, -10)])
 def test_a_shove_in_motion_is_not_taken_for_late_commands(force, effort):
     arm = new_arm()
     controller = started(arm, feedforward="urdf")

@@ -42,7 +42,9 @@ def thinned(motion, rate=20):
 
 @cache
 def simulate(path, seed=1, **settings):
-    arm = SimulatedArm(path.read_text(), SimulationSettings(rate=100, inertia_error=0.3, seed=seed, **settings))
+    arm = SimulatedArm(
+        path.read_text(), SimulationSettings(rate=100, inertia_error=0.3, seed=seed, **settings)
+    )
     return Robot.from_file(path), thinned(track(arm, random_motion(arm.robot, 12)))
 
 
@@ -111,7 +113,9 @@ def test_the_true_cause_is_named_and_no_other(urdfs, cause):
     assert cause in hint
 
 
-@pytest.mark.parametrize(("name", "factor"), [("panda/learn", 0.5), ("panda/learn", 1.5), ("ur10e/learn", 0.5)])
+@pytest.mark.parametrize(
+    ("name", "factor"), [("panda/learn", 0.5), ("panda/learn", 1.5), ("ur10e/learn", 0.5)]
+)
 def test_a_modest_common_gain_is_named_on_a_real_arm(recordings, name, factor):
     robot, (*motion, effort) = real(recordings / f"{name}.csv.gz")
     found = hints(robot, [*motion, effort * factor])

@@ -198,3 +198,9 @@ def test_it_does_not_guess_the_order_of_the_commands(ros):
     controller = ros.start("controller", {"urdf": URDF})
     assert controller.wait() == 1
     assert "set 'joints'" in controller.output and "Traceback" not in controller.output
+
+
+def test_outside_a_simulation_it_is_not_enabled_until_something_would_hold_the_arm(ros):
+    ros.start("controller", {"urdf": URDF, "joints": list(ROBOT.joints), "feedforward": "urdf"})
+    answer = ros.call(SetBool, "probdyn_controller/enable", data=True)
+    assert not answer.success and "driver_holds" in answer.message

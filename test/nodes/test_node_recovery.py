@@ -7,11 +7,11 @@ import pytest
 
 pytest.importorskip("rclpy")
 
-from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import Inertia, InertiaStamped
 from node_support import JOINTS, URDF, motion, samples, true_torque
 from ros_support import ros  # noqa: F401
-from sensor_msgs.msg import JointState
+from running_support import Running
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
@@ -20,43 +20,7 @@ from probdyn_ros.dynamics.robot import Robot
 from probdyn_ros.estimator.batch import fit
 from probdyn_ros.estimator.model import Model
 from probdyn_ros.nodes.common import LATCHED
-from probdyn_ros.nodes.messages import joint_state, nanoseconds
-
-
-class Running:
-    def __init__(self, ros, **parameters):
-        self.ros, self.process, self.sent = ros, ros.start("estimator", parameters), 0
-        self.reports = ros.listen(DiagnosticArray, "diagnostics")
-        self.means = ros.listen(JointState, "probdyn/torque/mean")
-        self.states = ros.publisher(JointState, "joint_states", 4000)
-        self.status()
-
-    def status(self, condition=lambda values: True):
-        def values():
-            status = self.reports[-1].status[0]
-            return {"level": status.level, "message": status.message} | {
-                v.key: v.value for v in status.values
-            }
-
-        self.reports.clear()
-        self.ros.until(lambda: self.reports and condition(values()), "diagnostics")
-        return values()
-
-    def send(self, stream, *publishers):
-        """Each of the `publishers` is a slice of the joints."""
-        for sample in stream:
-            for part in publishers or [slice(None)]:
-                self.states.publish(joint_state(sample.stamp, *(values[part] for values in sample[1:5])))
-                self.sent += 1
-
-    def play(self, stream, *publishers):
-        for start in range(0, len(stream), 400):
-            self.send(stream[start : start + 400], *publishers)
-            values = self.status(
-                lambda values: (values["received"], values["backlog"]) == (str(self.sent), "0")
-            )
-        return values
-
+from probdyn_ros.nodes.messages import nanoseconds
 
 FIRST, SECOND = slice(1), slice(1, 2)
 

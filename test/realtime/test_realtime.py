@@ -164,9 +164,9 @@ def test_a_shove_trips_and_the_arm_is_held(limit, reason):
 def test_what_the_driver_adds_is_left_out_also_after_it_is_told_of_a_tool():
     model, robot = learned(), Robot(URDF)
     heavier, velocity = robot.copy(1.1 * robot.parameters), np.full(7, 0.5)
-    shares = {"driver_coulomb_share": [0.7], "driver_viscous_share": [0.9], "max_effort_rate": [1e9]}
-    plain = Core(model, max_effort_rate=[1e9])
-    less = Core(model, driver=heavier, driver_adds_gravity=True, **shares)
+    shares = {"driver_coulomb_share": [0.7], "driver_viscous_share": [0.9], "driver_adds_gravity": True}
+    led = {"max_effort_rate": [1e9], "commands_position": True}  # the arm below heeds no torque
+    plain, less = Core(model, **led), Core(model, driver=heavier, **led, **shares)
     less.set_driver_tool(1.5, (0, 0, 0.05), new_arm().tool.name)
     for core in (plain, less):
         core.reference = lambda time: (START + velocity * time, velocity, REST)

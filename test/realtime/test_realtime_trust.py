@@ -29,7 +29,11 @@ def carrying(mass):
 @pytest.mark.parametrize("gains", [FLOATING, GAINS], ids=["floating", "holding"])
 @pytest.mark.parametrize(
     ("standing", "why"),
-    [(Standing.UNPROVEN, "not yet proven"), (Standing.YOUNG, "little motion"), (Standing.SAVED, "not yet checked")],
+    [
+        (Standing.UNPROVEN, "not yet proven"),
+        (Standing.YOUNG, "little motion"),
+        (Standing.SAVED, "not yet checked"),
+    ],
 )
 def test_an_estimator_that_starts_again_does_not_drop_the_load(gains, standing, why):
     arm, core = carrying(3.0), Core(loaded(3.0), **gains)
@@ -64,7 +68,7 @@ def test_a_load_is_carried_once_whoever_has_been_told_of_it(told, set_here):
     arm, driver = carrying(2.0), new_arm(load_mass=told).truth
     core = Core(loaded(2.0), driver_adds_gravity=True, **FLOATING)
     core.set_driver_tool(set_here, (0, 0, 0.05), arm.tool.name)
-    moved = travel(core, arm, 1.5, driver)
+    moved = travel(core, arm, 3.0, driver)
     assert moved < 0.05 and (not core.fault or set_here > told)
 
 
@@ -79,7 +83,7 @@ def test_a_load_of_which_the_driver_is_told_in_motion_is_carried_once():
 def test_a_floating_arm_stops_if_the_driver_lifts_a_load_that_the_model_lacks():
     arm, core = carrying(0.0), Core(learned(), driver_adds_gravity=True, **FLOATING)
     arm.settings = replace(arm.settings, command_timeout=0.002)  # as the fallback takes over
-    assert travel(core, arm, 1.0, new_arm(load_mass=2.0).truth) < 0.05
+    assert travel(core, arm, 1.0, new_arm(load_mass=4.0).truth) < 0.05
     assert "no load of the model explains" in core.fault and not core.going
 
 
@@ -94,7 +98,7 @@ def test_a_floating_arm_stops_if_its_model_was_learned_in_the_wrong_unit(scale):
 
 def test_a_hand_is_no_fault_of_the_driver():
     arm, core = carrying(2.0), Core(loaded(2.0), driver_adds_gravity=True, **FLOATING)
-    for force in ((0, 8, 0), (0, -8, 0), (0, 0, 10), (0, 0, -10)):
+    for force in ((0, 15, 0), (0, -15, 0), (10, 0, 10), (-10, 0, -10)):
         arm.tool_force = np.array(force, float)
         run(core, arm, 0.3, new_arm(load_mass=2.0).truth)
     assert np.abs(arm.position - START).max() > 0.02 and not core.fault

@@ -9,8 +9,10 @@ import pytest
 pytest.importorskip("rclpy")
 pytest.importorskip("controller_manager_msgs", reason="ros2_control comes only with a ROS 2 installation")
 
+from control_msgs.action import FollowJointTrajectory
 from control_msgs.msg import JointTrajectoryControllerState
-from fault_support import START, new_arm
+from fault_support import START, TRAVEL, moveit_goal, new_arm, tool_position
+from rclpy.action import ActionClient
 from ros2_control_support import CHAIN, LIMIT, Manager
 from ros_support import ros  # noqa: F401
 from std_msgs.msg import String
@@ -20,6 +22,7 @@ from trajectory_msgs.msg import JointTrajectory
 from probdyn_ros import fit, random_motion, track, write_motion
 from probdyn_ros.cli.main import main
 from probdyn_ros.nodes.common import LATCHED
+from probdyn_ros.nodes.trajectories import trajectory_message
 
 PERFECT_ENCODERS = {"inertia_error": 0.3, "seed": 2, "position_noise": 0.0, "velocity_noise": 0.0}
 
@@ -76,7 +79,7 @@ def start_estimator(manager, folder, *more):
     return manager.ros.run(command, LIMIT)
 
 
-def test_from_a_file_it_tracks_holds_after_a_cancel_and_floats(ros, folder):
+def test_from_a_file_it_tracks_is_cancelled_and_floats(ros, folder):
     arm = new_arm(**PERFECT_ENCODERS, rate=1000.0)
     manager = Manager(ros, arm, snapshot=str(folder / "arm.json"))
     assert manager.switch(on=CHAIN)
@@ -87,9 +90,7 @@ def test_from_a_file_it_tracks_holds_after_a_cancel_and_floats(ros, folder):
     player.popen.send_signal(signal.SIGINT)
     ros.until(lambda: not player.alive, "the cancel", LIMIT)
     assert player.wait() == 1 and "did not run to its end" in player.output
-    states = ros.listen(JointTrajectoryControllerState, f"/{CHAIN[1]}/controller_state")
     manager.run(1.0)
-    held = np.abs(states[-1].error.positions).max()
     assert manager.status() == "following" and np.abs(arm.velocity).max() < 1e-3
 
     ros.node.create_publisher(String, "/probdyn/snapshot", LATCHED).publish(String(data="{}"))
@@ -105,8 +106,84 @@ def test_from_a_file_it_tracks_holds_after_a_cancel_and_floats(ros, folder):
     manager.run(1.0)
     assert manager.status("floating_controller").startswith("floating") and not arm.holding
     assert np.abs(arm.position - before).max() > 0.02 and np.abs(arm.velocity).max() < 1e-3
-    print(f"\ntracking {1e3 * error:.3f}, after a cancel {1e3 * held:.3f}, floating {1e3 * drift:.3f} mrad")
-    assert error < 2e-4 and held < 3e-3 and drift < 1e-3
+    print(f"\ntracking {1e3 * error:.3f}, floating {1e3 * drift:.3f} mrad")
+    assert error < 2e-4 and drift < 1e-3
+
+
+def send(manager, goal, front=CHAIN[1]):
+    """Return the goal's handle."""
+    client = ActionClient(manager.ros.node, FollowJointTrajectory, f"/{front}/follow_joint_trajectory")
+    manager.ros.until(client.server_is_ready, "the action")
+    manager.ros.spin(0.3)
+    return done(
+        manager, client.send_goal_async(FollowJointTrajectory.Goal(trajectory=trajectory_message(goal)))
+    )
+
+
+def done(manager, future):
+    manager.ros.until(future.done, "the action's answer", LIMIT)
+    return future.result()
+
+
+@pytest.mark.parametrize("scale", [1.0, 0.5])
+def test_a_moveit_goal_at_full_speed_ends_at_its_last_point(ros, folder, scale):
+    arm, front = new_arm(**PERFECT_ENCODERS), "fr3_arm_controller"
+    manager = Manager(ros, arm, front, scale, snapshot=str(folder / "arm.json"))
+    assert manager.switch(on=[CHAIN[0], front])
+    states = ros.listen(JointTrajectoryControllerState, f"/{front}/controller_state")
+    handle = send(manager, moveit_goal(TRAVEL, 2.5, 5.0), front)
+    assert not done(manager, handle.get_result_async()).result.error_code
+    manager.run(0.5)
+    worst, left = (
+        np.abs([state.error.positions for state in states]).max(),
+        np.abs(arm.position - START - TRAVEL),
+    )
+    print(f"\nat scale {scale}: worst {1e3 * worst:.2f}, at rest {1e3 * left.max():.2f} mrad")
+    assert manager.status() == "following" and worst < 0.01 and left.max() < 2e-3
+
+
+def test_after_a_cancel_it_brakes_and_does_not_come_back(ros, folder):
+    arm = new_arm(**PERFECT_ENCODERS)
+    manager = Manager(ros, arm, snapshot=str(folder / "arm.json"))
+    assert manager.switch(on=CHAIN)
+    handle = send(manager, moveit_goal(TRAVEL, 0.5, 2.0))
+    ros.until(lambda: arm.velocity[0] > 0.45, "motion", LIMIT)
+    first = len(manager.log)
+    done(manager, handle.cancel_goal_async())
+    manager.run(1.5)
+    path = np.array(manager.log[first:])[:, 1:] * np.sign(TRAVEL)
+    back = (np.maximum.accumulate(path) - path).max()
+    print(f"\nafter a cancel it comes back by {1e3 * back:.2f} mrad")
+    assert back < 2e-3 and arm.position[0] < START[0] + TRAVEL[0] / 2 and manager.status() == "following"
+
+
+@pytest.mark.parametrize("floating", [False, True])
+def test_when_the_states_are_lost_the_fallback_holds_the_arm(ros, folder, floating):
+    arm = new_arm(**PERFECT_ENCODERS)
+    manager = Manager(ros, arm, snapshot=str(folder / "arm.json"))
+    assert manager.switch(on=["hold_controller"])  # which leaves a position command to go stale
+    assert manager.switch(on=["floating_controller"] if floating else CHAIN, off=["hold_controller"])
+    if floating:
+        arm.tool_force = np.array([15.0, 0.0, 0.0])
+    else:
+        send(manager, moveit_goal(TRAVEL, 1.0, 3.0))
+    ros.until(lambda: np.abs(arm.position - START).max() > 0.45, "motion", LIMIT)
+    before, arm.tool_force, manager.blind = tool_position(arm), None, True
+    manager.run(0.06)
+    manager.blind = False
+    manager.run(1.5)
+    moved = np.linalg.norm(tool_position(arm) - before)
+    print(f"\nthe tool goes on for {100 * moved:.1f} cm")
+    assert "not finite" in manager.status("floating_controller" if floating else CHAIN[0])
+    assert moved < 0.15 and arm.holding and np.abs(arm.velocity).max() < 1e-3
+
+
+@pytest.mark.parametrize("driver_holds", [False, True])
+def test_without_a_fallback_it_is_only_configured_if_the_driver_holds(ros, folder, driver_holds):
+    given = {"snapshot": str(folder / "arm.json"), "fallback_controllers": None, "driver_holds": driver_holds}
+    manager = Manager(ros, new_arm(), loads=driver_holds, **given)
+    assert manager.switch(on=CHAIN) == driver_holds
+    assert ("nothing would hold the arm" in manager.process.output) != driver_holds
 
 
 def test_from_the_topic_it_follows_a_load_and_outlives_the_estimator(ros, folder):

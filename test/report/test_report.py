@@ -18,12 +18,14 @@ from probdyn_ros.dynamics.robot import Robot
 from probdyn_ros.estimator import batch
 from probdyn_ros.estimator.estimates import Estimates
 from probdyn_ros.estimator.model import Model
+from probdyn_ros.recordings.reading import open_recording
 from probdyn_ros.recordings.writing import write_motion
 from probdyn_ros.report import review as reviewing
 from probdyn_ros.report.page import write_report
 from probdyn_ros.report.review import Review
 from probdyn_ros.report.verdict import judge
 from probdyn_ros.settings.simulation import SimulationSettings
+from probdyn_ros.signals.sample import Motion
 from probdyn_ros.simulation.arm import SimulatedArm
 from probdyn_ros.simulation.motions import random_motion
 from probdyn_ros.simulation.tracking import track
@@ -99,6 +101,23 @@ def test_the_command_writes_one_page_in_which_names_stay_text(model, motion, tmp
         kind, _, data = link.partition(",")
         assert kind == "data:image/svg+xml;base64"
         assert ElementTree.fromstring(base64.b64decode(data)).tag.endswith("svg")
+
+
+def test_the_data_that_it_learned_from_is_known_under_any_name_and_a_bad_verdict_fails(urdf, model, tmp_path):
+    model.save(tmp_path / "model.npz")
+    lesson, out = record(urdf, 25, seed=0), tmp_path / "report.html"
+    part = Motion(lesson.joints, *(values[500:1500] for values in list(vars(lesson).values())[1:]))
+    write_motion(tmp_path / "other.csv", replace(part, time=part.time + 1000))
+    verdict = write_report(open_recording(tmp_path / "other.csv"), Model.load(tmp_path / "model.npz"), out)
+    assert verdict.level == "caution" and "so this is no test" in verdict.reasons[0]
+    write_motion(turned := tmp_path / "turned.csv", replace(part, effort=-part.effort))
+    assert main(["report", str(turned), "--model", str(tmp_path / "model.npz"), "--out", str(out)]) == 3
+
+
+def test_the_same_motion_made_again_is_a_test(urdf, model):
+    arm = SimulatedArm(urdf, SimulationSettings(rate=100, inertia_error=0.3, seed=1))
+    arm.step()
+    assert Review(model, track(arm, random_motion(arm.robot, 25, seed=0)).samples()).learned_share < 0.01
 
 
 def test_a_dead_joint_is_named_as_text_and_not_vouched_for(model, motion, tmp_path):

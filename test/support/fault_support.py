@@ -11,6 +11,7 @@ from probdyn_ros import SimulatedArm, SimulationSettings, Trajectory, random_mot
 
 URDF = (Path(__file__).resolve().parents[2] / "urdf" / "seven_joint.urdf").read_text()
 START, PERIOD = np.array([0.0, 0.5, 0.0, -0.8, 0.0, 0.5, 0.0]), 0.002
+TRAVEL = np.array([1.5, 0.5, -0.8, 1.0, 1.2, -0.9, 1.4])  # a long way within the limits
 
 
 class Case(NamedTuple):
@@ -61,7 +62,9 @@ def moveit_goal(travel, speed, acceleration):
     time = np.append(np.arange(0, end - 1e-6, 0.1), end)
     rate = np.minimum(speed, acceleration * np.minimum(time, end - time))
     up, down = time < ramp, time > end - ramp
-    along = np.select([up, down], [rate * time / 2, span - rate * (end - time) / 2], speed * (time - ramp / 2))
+    along = np.select(
+        [up, down], [rate * time / 2, span - rate * (end - time) / 2], speed * (time - ramp / 2)
+    )
     position, *rates = (np.outer(x, travel / span) for x in (along, rate, acceleration * (1.0 * up - down)))
     return Trajectory([f"joint{k + 1}" for k in range(7)], time, START + position, *rates)
 

@@ -15,6 +15,7 @@ if not Path(PREFIXES.get("probdyn_controllers", ""), "lib", "libsocket_arm.so").
         "build probdyn_controllers with -DPROBDYN_TEST_ARM=ON, and source it", allow_module_level=True
     )
 
+from builtin_interfaces.msg import Duration
 from controller_manager_msgs.srv import SwitchController
 from rosgraph_msgs.msg import Clock
 from std_msgs.msg import String
@@ -27,10 +28,13 @@ LIMIT = 900  # s for any process
 
 
 class Manager:
-    """The arm steps whenever the test spins. `log` gets its time and position at each step."""
+    """The arm steps whenever the test spins. `log` gets its time and position at each step.
 
-    def __init__(self, ros, arm, **parameters):
-        self.ros, self.arm, self.log = ros, arm, []
+    `front` names the trajectory controller, and `scale` is its speed scaling. While `blind`, states are NaN.
+    """
+
+    def __init__(self, ros, arm, front=CHAIN[1], scale=1.0, loads=True, **parameters):
+        self.ros, self.arm, self.log, self.blind, self._statuses = ros, arm, [], False, {}
         self._server, self._link = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET), None
         self._server.bind(str(ros.folder / "arm"))
         self._server.listen()
@@ -43,22 +47,27 @@ class Manager:
         chain = yaml.safe_load(shipped.read_text())
         for name in ("learned_effort_controller", "floating_controller"):
             chain[f"/**/{name}"]["ros__parameters"] |= parameters
+            chain[f"/**/{name}"]["ros__parameters"] = {
+                key: value
+                for key, value in chain[f"/**/{name}"]["ros__parameters"].items()
+                if value is not None
+            }
+        chain[f"/**/{front}"] = chain.pop(f"/**/{CHAIN[1]}")
+        chain[f"/**/{front}"]["ros__parameters"]["speed_scaling"] = {"initial_scaling_factor": scale}
         chain["/**/broadcaster"] = {
             "ros__parameters": {"type": "joint_state_broadcaster/JointStateBroadcaster"}
         }
         (config := ros.folder / "chain.yaml").write_text(yaml.safe_dump(chain))
         programs = Path(PREFIXES["controller_manager"], "lib", "controller_manager")
         rate = f"update_rate:={round(1 / arm.period)}"
-        ros.run([programs / "ros2_control_node", "--ros-args", "-p", rate, "-p", "use_sim_time:=true"], LIMIT)
-        self.finish([programs / "spawner", "broadcaster", "--param-file", config])
-        self.finish(["ros2", "launch", "probdyn_controllers", "chain.launch.py", f"config:={config}"])
-        self._statuses = {}
-
-    def finish(self, command, expected=0):
-        process = self.ros.run(command, LIMIT)
-        self.ros.until(lambda: not process.alive, str(command), LIMIT)
-        assert process.wait() == expected and "has died" not in process.output, process.output
-        return process.output
+        options = ["--ros-args", "-p", rate, "-p", "use_sim_time:=true"]
+        self.process = ros.run([programs / "ros2_control_node", *options], LIMIT)
+        launch = ros.run(
+            ["ros2", "launch", "probdyn_controllers", "chain.launch.py", f"config:={config}"], LIMIT
+        )
+        ros.until(lambda: not launch.alive, "the launch", LIMIT)
+        assert ("has died" not in launch.output) == loads, launch.output + self.process.output
+        assert not loads or self.switch(on=["broadcaster"])
 
     def status(self, name=CHAIN[0]):
         if name not in self._statuses:
@@ -67,6 +76,9 @@ class Manager:
 
     def switch(self, on=(), off=()):
         fields = {"activate_controllers": on, "deactivate_controllers": off, "strictness": 2}
+        fields["timeout"] = Duration(
+            sec=50
+        )  # in lock-step, one cycle may take longer than the default second
         return self.ros.call(SwitchController, "/controller_manager/switch_controller", **fields).ok
 
     def run(self, seconds):
@@ -75,10 +87,8 @@ class Manager:
 
     def _urdf(self):
         states = "".join(f'<state_interface name="{kind}"/>' for kind in ("position", "velocity", "effort"))
-        joints = (
-            f'<joint name="{j}"><command_interface name="effort"/>{states}</joint>'
-            for j in self.arm.robot.joints
-        )
+        commands = "".join(f'<command_interface name="{kind}"/>' for kind in ("effort", "position"))
+        joints = (f'<joint name="{name}">{commands}{states}</joint>' for name in self.arm.robot.joints)
         plugin = "<plugin>probdyn_controllers/SocketArm</plugin>"
         plugin += f'<param name="socket">{self.ros.folder}/arm</param>'
         control = f'<ros2_control name="arm" type="system"><hardware>{plugin}</hardware>{"".join(joints)}'
@@ -86,16 +96,28 @@ class Manager:
 
     def _serve(self):
         arm = self.arm
+        assert self.process.alive, f"the controller manager has died:\n{self.process.output}"
         if select.select([self._link or self._server], [], [], 0.02)[0]:
             if not self._link:
                 self._link = self._server.accept()[0]
             elif not (command := np.frombuffer(self._link.recv(1000))).size:
                 return
             else:
-                arm.command(command) if np.isfinite(command).all() else arm.hold()
+                self._obey(*command.reshape(2, -1))
             sample = arm.step()
-            self._link.send(np.concatenate([sample.position, sample.velocity, sample.effort]).tobytes())
+            state = np.concatenate([sample.position, sample.velocity, sample.effort])
+            self._link.send((state * (np.nan if self.blind else 1)).tobytes())
             self.log.append((arm.time, *arm.position))
         elif not self.log[1:]:  # the manager starts only on a running clock
             arm.advance()
         self._clock.publish(Clock(clock=time_message(arm.stamp)))
+
+    def _obey(self, effort, position):
+        """Once it has had a torque, this driver keeps the last one until it is given a position."""
+        if np.isfinite(position).all():
+            self.arm.hold()
+            self.arm._held = position
+        elif np.isfinite(effort).all():
+            self.arm.command(effort)
+        elif not self.arm.holding:
+            self.arm.command(self.arm.effort)

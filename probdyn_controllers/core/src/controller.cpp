@@ -12,7 +12,7 @@ constexpr double kStandstill = 1e-3;     // rad/s
 constexpr double kRestingShare = 0.05;   // of the speed limit
 constexpr double kCornerShare = 0.1;     // of the speed limit; a larger step of the velocity is smoothed
 // A spline through a planner's points passes the limits that the points keep, by up to these.
-constexpr double kSplineSpeed = 1.1;     // times the limit
+constexpr double kSplineSpeed = 1.1;    // times the limit
 constexpr double kSplineTravel = 0.01;  // in joint units
 constexpr double kLongestStep = 0.02;  // s; a late update gets no larger step of the command than this allows
 
@@ -212,7 +212,8 @@ void Controller::follow(Reference::News news, const Joints& step, double seconds
   if (fault()) {
     return;
   }
-  if (news == Reference::News::stops_dead) {  // going back to that point would be a motion that no one planned
+  if (news ==
+      Reference::News::stops_dead) {  // going back to that point would be a motion that no one planned
     brake(setpoint_.now().position);
     go_on(seconds);
   } else {

@@ -19,7 +19,8 @@ void DriverLoad::start() {
   expected_ = Joints::Constant(unit_.size(), kNothing);
 }
 
-Joints DriverLoad::observe(const Joints& effort, const Joints& expected, const Status& status, double seconds) {
+Joints DriverLoad::observe(const Joints& effort, const Joints& expected, const Status& status,
+                           double seconds) {
   const Joints measured = (effort.isFinite() && effort != 0).select(effort * status.effort_scale, kNothing);
   // A sensor that lags still shows what the last controller did.
   expected_ = expected_.isFinite().select(expected_, measured);

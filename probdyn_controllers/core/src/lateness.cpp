@@ -91,8 +91,8 @@ bool Lateness::is_late(bool moving) const {
       }
     }
   }
-  return least <= kBetter * on_time &&
-         error(by_motion, best) < (has_efforts ? error_on_time(by_motion) : kWell * kWell);
+  return least <= std::min(kBetter * on_time, kWell * kWell) &&
+         error(by_motion, best) < error_on_time(by_motion);
 }
 
 double Lateness::error(const Window& given, Hypothesis hypothesis) const {

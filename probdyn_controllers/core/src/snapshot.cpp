@@ -173,8 +173,7 @@ void read_terms(const Json& terms, const std::vector<int>& order, Snapshot& snap
 
 void read_status(const Json& model, const std::vector<int>& order, Parameters& parameters) {
   Status& status = parameters.status;
-  status.effort_scale =
-      Joints::Constant(static_cast<Eigen::Index>(order.size()), kNothing);
+  status.effort_scale = Joints::Constant(static_cast<Eigen::Index>(order.size()), kNothing);
   if (const auto given = model.find("status"); given != model.end()) {
     status.standing = static_cast<Standing>(index(given->at("standing"), 0, 4));
     status.declaration = number(given->at("declaration"));

@@ -36,7 +36,8 @@ class Controller {
   /// Throws `Refusal`.
   Controller(const Settings& settings, const Snapshot& first);
 
-  /// Blend over to a snapshot. Throws `Refusal` if it is of another arm or less proven, and the last one stays.
+  /// Blend over to a snapshot. Throws `Refusal` if it is of another arm or less proven, and the last one
+  /// stays.
   void offer(const Snapshot& snapshot);
 
   /// Take the tool that the driver has been told of. Throws `Refusal`.
@@ -62,7 +63,8 @@ class Controller {
 
   [[nodiscard]] const Command& command() const noexcept { return command_; }
 
-  /// Return how the next controller should bring the arm to rest, from where the driver is believed to have it.
+  /// Return how the next controller should bring the arm to rest, from where the driver is believed to have
+  /// it.
   [[nodiscard]] Setpoint braking() const noexcept;
 
  private:
@@ -104,11 +106,11 @@ class Controller {
   Watchdog watchdog_;
   DriverLoad driver_load_;
   Lateness lateness_;
-  Joints planned_;  // the model's torque for the last setpoint
+  Joints planned_;         // the model's torque for the last setpoint
   Joints drivers_torque_;  // what it is known to add to the last command
   Command command_;
   double state_age_ = 0;
-  double lead_ = 0;  // s by which the setpoint is ahead of the measured state
+  double lead_ = 0;     // s by which the setpoint is ahead of the measured state
   double silence_ = 0;  // s for which there has been no reference
 };
 

@@ -27,7 +27,8 @@ class Evaluator {
   /// Return the torque that holds other masses in the pose of the last motion.
   Joints gravity(const Inertias& inertias) { return bodies_.gravity(inertias); }
 
-  /// Return the mass matrix at a pose, with the rotors, times a velocity. That pose is then the last motion's.
+  /// Return the mass matrix at a pose, with the rotors, times a velocity. That pose is then the last
+  /// motion's.
   Joints momentum(const Parameters& parameters, const Joints& position, const Joints& velocity);
 
  private:

@@ -14,8 +14,8 @@ class Lateness {
   /// Forget what was seen.
   void start();
 
-  /// Take a period's torques: what was sent, the model's for the setpoint, and by how much the measured effort
-  /// exceeds the first, or NaN. Return whether a tick is over, so that `check` is due.
+  /// Take a period's torques: what was sent, the model's for the setpoint, and by how much the measured
+  /// effort exceeds the first, or NaN. Return whether a tick is over, so that `check` is due.
   bool add(const Joints& sent, const Joints& planned, const Joints& surplus, double seconds);
 
   /// Take M (q̇ − q̇_d) and the fastest joint's speed, and return whether the commands are late.
@@ -36,7 +36,7 @@ class Lateness {
   [[nodiscard]] double error_on_time(const Window& given) const;
 
   Joints limit_, momentum_;
-  Eigen::ArrayXXd sums_;                              // a column for each of the three torques
+  Eigen::ArrayXXd sums_;                               // a column for each of the three torques
   Eigen::ArrayXXd sent_, planned_, surplus_, astray_;  // a row for each tick, the newest last
   double seconds_ = 0;
   bool first_ = true;

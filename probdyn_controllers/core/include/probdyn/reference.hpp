@@ -5,8 +5,8 @@
 
 namespace probdyn {
 
-/// joint_trajectory_controller's three do not always agree, and then the positions tell the truth. Under speed
-/// scaling it slows its clock but not the other two, and at rest it repeats a goal's last acceleration.
+/// joint_trajectory_controller's three do not always agree, and then the positions tell the truth. Under
+/// speed scaling it slows its clock but not the other two, and at rest it repeats a goal's last acceleration.
 class Reference {
  public:
   enum class News : std::uint8_t {
