@@ -15,7 +15,7 @@ SLIDING_SPEED = 0.01  # rad/s
 
 
 class BlendedModel:
-    """Link parameters (10 m), their payload (10 m), damping (n), friction (n), and the weight of all but gravity.
+    """Links (10 m), their payload (10 m), damping (n), friction (n), and the weight of all but gravity.
 
     A blend of physically possible inertias is physically possible. `departure` (n,) caps how far a torque
     may be from the URDF's. The URDF's own damping and friction are left out, since they are often made up.

@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 from probdyn_ros.base.arrays import Array, whole_turns
 from probdyn_ros.base.errors import ProbdynError, unknown_name
 from probdyn_ros.control.blend import BlendedModel
+from probdyn_ros.control.drive_watch import DriveWatch
 from probdyn_ros.control.driver import Driver
 from probdyn_ros.control.gains import Feedback
-from probdyn_ros.control.lateness import Lateness
 from probdyn_ros.control.limits import Limits, clip, excess
 from probdyn_ros.control.measurement import STANDSTILL, Measurement
 from probdyn_ros.control.output import Output
@@ -53,6 +53,7 @@ class Controller:
         self.refusal: str | None = None
         self._time = 0.0  # s; runs on through gaps and resets of the stamps
         self._stirred_at = 0.0  # when the setpoint last moved, or the user asked for another model
+        self._declaration = 0
         self._released, self._given_up = True, False
         self._next: tuple[Trajectory, int | None] | None = None
         self._streamed_at: float | None = None
@@ -187,7 +188,7 @@ class Controller:
         self._time += seconds
         held = self.fault is not None
         self._released = False
-        late = self._check_drives(effort, seconds)
+        late = self._drives.check(self._output, self.arm, self.setpoint, effort, seconds)
         self._supervise()
         if reason := late or self._watchdog.check(
             self.arm.position, self.arm.velocity, self.setpoint, seconds, held
@@ -298,29 +299,8 @@ class Controller:
         return elapsed
 
     def _watch_afresh(self) -> None:
-        self._watchdog, self._lateness = Watchdog(self.robot, self.settings), Lateness(self.limits.effort)
-        self._planned: Array | None = None  # the feedforward in the last command
-
-    def _check_drives(self, effort: ArrayLike | None, seconds: float) -> str | None:
-        """Compare what the drives have done with the last command, and return why feedback cannot go on."""
-        status, output, arm, goal = self._model.status, self._output, self.arm, self.setpoint
-        if self._planned is None:
-            return None
-        friction, surplus = self._model.drivers_friction(goal.velocity), np.full_like(arm.position, np.nan)
-        sent = output.whole + friction
-        if effort is not None and status.effort_scale and np.shape(effort) == sent.shape:
-            surplus = output.load.observe(
-                np.multiply(effort, status.effort_scale), sent, status.effort_lag, seconds
-            )
-
-        def momentum() -> Array:
-            return (self._model.mass_matrix(arm.position) + self._feedback.rotors) @ (
-                arm.velocity - goal.velocity
-            )
-
-        speed = np.abs(arm.velocity / self.robot.unit).max()
-        is_late = self._lateness.check((sent, self._planned + friction, surplus), momentum, speed, seconds)
-        return "the commands come late: the arm goes on as if it did not get them" if is_late else None
+        self._watchdog = Watchdog(self.robot, self.settings)
+        self._drives = DriveWatch(self.robot, self.limits, self._model, self._feedback.rotors)
 
     def _supervise(self) -> None:
         """Start the next reference, renew the setpoint, and trip on whatever is wrong."""
@@ -353,8 +333,9 @@ class Controller:
         """Return the control law's torque, with the model moved on by `seconds` if it may be."""
         learned = self.feedforward == "learned"
         arm, goal = self.arm, self.setpoint
-        if np.abs(goal.velocity).max() > STANDSTILL:
-            self._stirred_at = self._time
+        declaration = self._model.status.declaration
+        if np.abs(goal.velocity).max() > STANDSTILL or declaration not in (0, self._declaration):
+            self._stirred_at, self._declaration = self._time, declaration
         # On a resting arm a hand looks just like a load, also to an estimator that has flagged nothing.
         resting = self._time - self._stirred_at > self.settings.model_ramp + SETTLING_TIME
         frozen = learned and (self.contact or resting)
@@ -367,5 +348,5 @@ class Controller:
             inertia = self._model.mass_matrix(arm.position)
         error, rate = goal.position - arm.position, goal.velocity - arm.velocity
         feedback = self._feedback.torque(arm.position, error, rate, self._remainder.unsure, inertia)
-        self._planned = self._model.feedforward(state, goal.velocity, self._remainder.torque)
-        return self._planned + feedback
+        self._drives.planned = self._model.feedforward(state, goal.velocity, self._remainder.torque)
+        return self._drives.planned + feedback

@@ -1,9 +1,9 @@
-"""Do the commands come late? Feedback that is on its way cannot be called back, so this must show before any swing.
+"""Do the commands come late? Feedback on its way cannot be called back, so this must show before any swing.
 
 What the drives have given lately is compared with what was sent, under a bank of hypotheses: from some moment
-on, the commands came some time late, and meanwhile the last one stood. The measured effort shows what they gave,
-whatever touches the arm. The motion shows it too, but only while nothing does. So motion alone must be explained
-well by the late commands, which a push is not.
+on, the commands came some time late, and meanwhile the last one stood. The measured effort shows what they
+gave, whatever touches the arm. The motion shows it too, but only while nothing does. So motion alone must be
+explained well by the late commands, which a push is not.
 
 `probdyn_controllers/core/src/lateness.cpp` does the same.
 """

@@ -18,8 +18,8 @@ class Status(NamedTuple):
     """`declaration` is another number for each load that the user declares, and zero before any.
 
     `effort_scale` turns the driver's efforts into torque, in the order of the robot's joints, and they come
-    `effort_lag` s late. It is None if they are not the whole torque. `payload` (10 m) is the loads' part of the
-    bodies' parameters.
+    `effort_lag` s late. It is None if they are not the whole torque. `payload` (10 m) is the loads' part
+    of the bodies' parameters.
     """
 
     standing: Standing = Standing.SAVED

@@ -65,3 +65,11 @@ def test_a_shove_in_motion_is_not_taken_for_late_commands(force, effort):
         arm.tool_force = pushing
         suffer(SOUND._replace(effort=effort), arm, controller.step, seconds)
     assert not controller.fault
+
+
+@pytest.mark.parametrize("declaration", [0, 7])
+def test_a_resting_arm_takes_a_load_only_if_it_is_declared(declaration):
+    loop = Loop(arm_urdf(load=0.5)).start()
+    sag = np.abs(loop.run(1.0)[-1]).max()
+    loop.learn(Status(Standing.CHECKED, declaration).added_to(arm_urdf(load=0.5)))
+    assert np.abs(loop.run(1.2)[-1]).max() / sag == pytest.approx(not declaration, abs=0.1)

@@ -53,10 +53,8 @@ def test_after_a_cancel_it_brakes_stays_and_takes_the_next_goal(speed):
     assert (np.maximum.accumulate(path) - path).max() < 2e-3 and path[-1].max() < 0.11 * speed
     assert np.abs(arm.velocity).max() < 1e-3
 
-    goal, here = moveit_goal(-TRAVEL / 5, 0.5, 2.0), arm.position
-    core.reference = lambda t, front=Front(goal): (state := front(t))._replace(
-        position=state[0] - START + here
-    )  # noqa: B008
+    here = arm.position
+    core.reference = Front(goal := moveit_goal(-TRAVEL / 5, 0.5, 2.0, here))
     run(core, arm, goal.time[-1] + 0.5)
     assert np.abs(arm.position - here + TRAVEL / 5).max() < 2e-3 and not core.fault
 

@@ -114,3 +114,9 @@ def test_when_the_states_are_lost_the_fallback_starts_at_the_arm_and_brakes():
     assert "not finite" in core.fault and np.abs(path[0] - arm.position).max() < 0.02
     assert (np.diff(path, axis=0) >= 0).all() and (path[-1] - path[0]).max() < 0.11
     np.testing.assert_allclose((path[1] - path[0]) / 0.002, arm.velocity, atol=0.4)
+
+
+def test_a_floating_arm_hands_over_if_it_may_not_carry_its_load():
+    arm, core = carrying(3.0), Core(loaded(3.0), max_departure=[1.0], **FLOATING)
+    run(core, arm, 0.01)
+    assert "max_departure" in core.fault and not core.going

@@ -55,7 +55,7 @@ def swing(arm, travel):
     return Trajectory(arm.robot.joints, [0, 1.5], [START, START + travel], *np.zeros((2, 2, 7)))
 
 
-def moveit_goal(travel, speed, acceleration):
+def moveit_goal(travel, speed, acceleration, start=START):
     """A line timed as MoveIt does it: a trapezoid with a point each 0.1 s, and the last still braking."""
     ramp, span = speed / acceleration, np.abs(travel).max()
     end = ramp + span / speed
@@ -66,7 +66,7 @@ def moveit_goal(travel, speed, acceleration):
         [up, down], [rate * time / 2, span - rate * (end - time) / 2], speed * (time - ramp / 2)
     )
     position, *rates = (np.outer(x, travel / span) for x in (along, rate, acceleration * (1.0 * up - down)))
-    return Trajectory([f"joint{k + 1}" for k in range(7)], time, START + position, *rates)
+    return Trajectory([f"joint{k + 1}" for k in range(7)], time, start + position, *rates)
 
 
 def tool_position(arm):

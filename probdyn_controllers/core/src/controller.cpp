@@ -259,6 +259,7 @@ void Controller::supervise(double seconds) {
   const bool floating = activity() == Activity::floating;
   trip(watchdog_.check(measured_, floating ? measured_ : goal, seconds, static_cast<bool>(fault())));
   if (floating) {
+    trip(unsupported_);
     trip(driver_load_.check(measured_.velocity, seconds));
   }
   trip(blame(Cause::speed, measured_.velocity.abs() > kOverspeed * limits_.speed));
@@ -296,6 +297,9 @@ Joints Controller::wanted_effort(bool support_only) {
   planned_ = torque.whole;
   drivers_torque_ = drivers_friction(torque);
   Joints effort = torque.urdf + clip(torque.whole - drivers_torque_ - torque.urdf, limits_.departure);
+  unsupported_ =
+      blame(Cause::unsupported, (torque.whole - drivers_torque_ - torque.urdf).abs() > limits_.departure ||
+                                    effort.abs() > limits_.effort);
   if (!support_only) {
     effort += limits_.stiffness * (goal.position - lead_ * goal.velocity - measured_.position) +
               limits_.damping * (goal.velocity - lead_ * goal.acceleration - measured_.velocity);

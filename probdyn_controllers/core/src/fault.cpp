@@ -33,6 +33,8 @@ std::string describe(Fault fault, const std::vector<std::string>& joints) {
     case Cause::driver_pushes:
       return "the driver adds a torque at " + joint +
              " that no load of the model explains: check its load, 'driver_urdf' and 'effort_scale'";
+    case Cause::unsupported:
+      return "the torque that lets " + joint + " float is beyond 'max_departure' or 'max_effort'";
     case Cause::torque_invalid:
       return "the control law gave a torque that is not finite";
   }

@@ -16,6 +16,7 @@ from probdyn_ros.signals.sample import Sample
 from probdyn_ros.simulation.plant import Plant
 
 CATCH_UP = 0.02  # s; time lost beyond this is not made up for by running faster
+LOOK_AROUND = 1.0  # s between looks for a real arm, and before the first state
 
 
 class SimulatorBase(BaseNode):
@@ -34,7 +35,6 @@ class SimulatorBase(BaseNode):
         self._commanded = settings.joints or self.arm.robot.joints
         self._order = [self._commanded.index(joint) for joint in self.arm.robot.joints]
         self._answered = False
-        self._due = self._asked = time.monotonic()
 
         if wiring.urdf or wiring.robot_description:
             self.create_publisher(String, "robot_description", LATCHED).publish(String(data=urdf))
@@ -42,6 +42,7 @@ class SimulatorBase(BaseNode):
         self._clocks = self.create_publisher(Clock, "/clock", 10)
         self.create_subscription(Float64MultiArray, wiring.command_topic, self._command, 100)
         self.create_service(SetBool, "~/set_load", self._set_load)
+        self._due = self._asked = self._look_due = time.monotonic() + LOOK_AROUND
         self.get_logger().info(f"holding {', '.join(self._commanded)} until a command comes")
 
     def make_arm(self, urdf: str, settings: SimulationSettings) -> Plant:
@@ -52,6 +53,9 @@ class SimulatorBase(BaseNode):
         arm, wiring = self.arm, self.wiring
         self.loop.spin_once(0.05 if self._waiting() else min(self._due - time.monotonic(), 0.05))
         now = time.monotonic()
+        if now >= self._look_due:
+            self._look_due = now + LOOK_AROUND
+            self._check_alone()
         if self._waiting() and now - self._asked > wiring.lock_step_timeout:
             arm.hold()
             self._warn_of_timeout()
@@ -65,6 +69,14 @@ class SimulatorBase(BaseNode):
         if arm.holding or not wiring.lock_step:  # with nobody to wait for, it would flood the listeners
             factor = min(factor, 1.0) if factor else 1.0
         self._due = max(self._due, now - CATCH_UP) + (arm.period / factor if factor else 0.0)
+
+    def _check_alone(self) -> None:
+        """The topics have a real arm's names, so that arm would get the commands."""
+        if self.count_publishers(topic := self._states.topic_name) > 1:
+            raise ProbdynError(
+                f"something else publishes {topic}, perhaps a real arm: "
+                "give the simulation another 'namespace' or ROS_DOMAIN_ID"
+            )
 
     def _waiting(self) -> bool:
         return self.wiring.lock_step and not (self.arm.holding or self._answered)

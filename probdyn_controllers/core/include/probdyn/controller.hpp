@@ -108,6 +108,7 @@ class Controller {
   Lateness lateness_;
   Joints planned_;         // the model's torque for the last setpoint
   Joints drivers_torque_;  // what it is known to add to the last command
+  Fault unsupported_;      // if the limits have cut the last feedforward
   Command command_;
   double state_age_ = 0;
   double lead_ = 0;     // s by which the setpoint is ahead of the measured state

@@ -23,6 +23,7 @@ enum class Cause : std::uint8_t {
   unrest,
   commands_late,
   driver_pushes,
+  unsupported,
   torque_invalid,
 };
 
