@@ -30,7 +30,7 @@ def newest_motion(samples: Sequence[Sample], robot: Robot, settings: Settings) -
         np.array([row.time - rows[-1].time for row in rows]),
         np.array([r.position for r in rows]),
     )
-    used = max(np.count_nonzero(time >= -SPAN), FEWEST_ROWS)
+    used = max(int(np.count_nonzero(time >= -SPAN)), FEWEST_ROWS)
     powers = np.vander(time[-used:], min(len(rows), FEWEST_ROWS), increasing=True)
     return position[-1], np.linalg.lstsq(powers, position[-used:] - position[-1], rcond=None)[0][1]
 

@@ -13,8 +13,9 @@ from control_msgs.action import FollowJointTrajectory
 from control_msgs.msg import JointTrajectoryControllerState
 from fault_support import START, TRAVEL, moveit_goal, new_arm, tool_position
 from rclpy.action import ActionClient
+from rclpy.executors import SingleThreadedExecutor
 from ros2_control_support import CHAIN, LIMIT, Manager
-from ros_support import ros  # noqa: F401
+from ros_support import PATIENCE, ros  # noqa: F401
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
@@ -121,7 +122,11 @@ def send(manager, goal, front=CHAIN[1]):
 
 
 def done(manager, future):
-    manager.ros.until(future.done, "the action's answer", LIMIT)
+    """The test's own loop runs no actions, so rclpy's executor helps out."""
+    executor = SingleThreadedExecutor(context=manager.ros.context)
+    executor.add_node(manager.ros.node)
+    manager.ros.until(lambda: executor.spin_once(0) or future.done(), "the action's answer", PATIENCE)
+    executor.remove_node(manager.ros.node)
     return future.result()
 
 
@@ -131,8 +136,9 @@ def test_a_moveit_goal_at_full_speed_ends_at_its_last_point(ros, folder, scale):
     manager = Manager(ros, arm, front, scale, snapshot=str(folder / "arm.json"))
     assert manager.switch(on=[CHAIN[0], front])
     states = ros.listen(JointTrajectoryControllerState, f"/{front}/controller_state")
-    handle = send(manager, moveit_goal(TRAVEL, 2.5, 5.0), front)
+    handle, begun = send(manager, goal := moveit_goal(TRAVEL, 2.5, 5.0), front), arm.time
     assert not done(manager, handle.get_result_async()).result.error_code
+    assert arm.time - begun > 0.8 * goal.time[-1] / scale
     manager.run(0.5)
     worst, left = (
         np.abs([state.error.positions for state in states]).max(),
@@ -169,13 +175,14 @@ def test_when_the_states_are_lost_the_fallback_holds_the_arm(ros, folder, floati
         send(manager, moveit_goal(TRAVEL, 1.0, 3.0))
     ros.until(lambda: np.abs(arm.position - START).max() > 0.45, "motion", LIMIT)
     before, arm.tool_force, manager.blind = tool_position(arm), None, True
+    speed = np.linalg.norm(arm.truth.frame_jacobian(arm.position, arm._tool_index)[:3] @ arm.velocity)
     manager.run(0.06)
     manager.blind = False
     manager.run(1.5)
     moved = np.linalg.norm(tool_position(arm) - before)
-    print(f"\nthe tool goes on for {100 * moved:.1f} cm")
+    print(f"\nthe tool goes on for {100 * moved:.1f} cm from {speed:.2f} m/s")
     assert "not finite" in manager.status("floating_controller" if floating else CHAIN[0])
-    assert moved < 0.15 and arm.holding and np.abs(arm.velocity).max() < 1e-3
+    assert moved < 0.2 * speed and arm.holding and np.abs(arm.velocity).max() < 1e-3
 
 
 @pytest.mark.parametrize("driver_holds", [False, True])

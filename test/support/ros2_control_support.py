@@ -17,6 +17,7 @@ if not Path(PREFIXES.get("probdyn_controllers", ""), "lib", "libsocket_arm.so").
 
 from builtin_interfaces.msg import Duration
 from controller_manager_msgs.srv import SwitchController
+from ros_support import PATIENCE
 from rosgraph_msgs.msg import Clock
 from std_msgs.msg import String
 
@@ -39,7 +40,8 @@ class Manager:
         self._server.bind(str(ros.folder / "arm"))
         self._server.listen()
         self._clock = ros.node.create_publisher(Clock, "/clock", 10)
-        ros.node.create_publisher(String, "/robot_description", LATCHED).publish(String(data=self._urdf()))
+        description = ros.node.create_publisher(String, "robot_description", LATCHED)
+        description.publish(String(data=self._urdf(scale)))
         spin_once = ros.loop.spin_once
         ros.loop.spin_once = lambda _: (self._serve(), spin_once(0))
 
@@ -53,7 +55,7 @@ class Manager:
                 if value is not None
             }
         chain[f"/**/{front}"] = chain.pop(f"/**/{CHAIN[1]}")
-        chain[f"/**/{front}"]["ros__parameters"]["speed_scaling"] = {"initial_scaling_factor": scale}
+        chain[f"/**/{front}"]["ros__parameters"]["speed_scaling"] = {"state_interface": "speed/scale"}
         chain["/**/broadcaster"] = {
             "ros__parameters": {"type": "joint_state_broadcaster/JointStateBroadcaster"}
         }
@@ -61,11 +63,12 @@ class Manager:
         programs = Path(PREFIXES["controller_manager"], "lib", "controller_manager")
         rate = f"update_rate:={round(1 / arm.period)}"
         options = ["--ros-args", "-p", rate, "-p", "use_sim_time:=true"]
+        options += ["-r", f"robot_description:={description.topic_name}"]  # an earlier test's may linger
         self.process = ros.run([programs / "ros2_control_node", *options], LIMIT)
         launch = ros.run(
             ["ros2", "launch", "probdyn_controllers", "chain.launch.py", f"config:={config}"], LIMIT
         )
-        ros.until(lambda: not launch.alive, "the launch", LIMIT)
+        ros.until(lambda: not launch.alive, "the launch", 2 * PATIENCE)
         assert ("has died" not in launch.output) == loads, launch.output + self.process.output
         assert not loads or self.switch(on=["broadcaster"])
 
@@ -85,13 +88,15 @@ class Manager:
         end = self.arm.time + seconds
         self.ros.until(lambda: self.arm.time >= end, "simulated time", LIMIT)
 
-    def _urdf(self):
+    def _urdf(self, scale):
         states = "".join(f'<state_interface name="{kind}"/>' for kind in ("position", "velocity", "effort"))
         commands = "".join(f'<command_interface name="{kind}"/>' for kind in ("effort", "position"))
         joints = (f'<joint name="{name}">{commands}{states}</joint>' for name in self.arm.robot.joints)
         plugin = "<plugin>probdyn_controllers/SocketArm</plugin>"
         plugin += f'<param name="socket">{self.ros.folder}/arm</param>'
         control = f'<ros2_control name="arm" type="system"><hardware>{plugin}</hardware>{"".join(joints)}'
+        control += '<gpio name="speed"><state_interface name="scale">'
+        control += f'<param name="initial_value">{scale}</param></state_interface></gpio>'
         return self.arm.robot.urdf.replace("</robot>", f"{control}</ros2_control></robot>")
 
     def _serve(self):
