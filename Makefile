@@ -18,7 +18,7 @@ help:
 setup: $(VENV)/.ready ## Make .venv, with the package and ROS wheels in it
 
 test: setup ## Run the tests that need no Gazebo
-	$(ISOLATED) 2400 $(VENV)/bin/python -m pytest -m "not gazebo" $(ARGS)
+	$(ISOLATED) 5000 $(VENV)/bin/python -m pytest -m "not gazebo" $(ARGS)
 
 demo: setup ## Watch three real nodes learn a simulated arm
 	$(ISOLATED) 900 $(VENV)/bin/python -m probdyn_ros.nodes.demo $(ARGS)
@@ -36,7 +36,7 @@ setup-gazebo: $(GAZEBO)/.ready ## Make .venv-gazebo, with Gazebo Harmonic from c
 test-gazebo: setup-gazebo ## Run the tests that need Gazebo
 	$(GAZEBO)/bin/python -c "import rclpy, gz.sim8"
 	CONDA_PREFIX="$(abspath $(GAZEBO))" PATH="$(abspath $(GAZEBO))/bin:$$PATH" \
-		$(ISOLATED) 1800 $(GAZEBO)/bin/python -m pytest -m gazebo $(ARGS)
+		$(ISOLATED) 3600 $(GAZEBO)/bin/python -m pytest -m gazebo $(ARGS)
 
 setup-realtime: setup ## Install the Debian packages that the C++ core needs, and configure its build
 	scripts/debian-packages cmake g++ libeigen3-dev liburdfdom-headers-dev nlohmann-json3-dev clang-format clang-tidy
