@@ -166,6 +166,7 @@ def test_nan_and_a_step_in_mid_motion_do_not_disturb_it(ros):
 def test_on_wall_time_it_orders_commands_by_its_setting_and_shuts_down_on_gravity_support(ros):
     order = ROBOT.joints[::-1]
     values = {"urdf": URDF, "joints": list(order), "feedforward": "urdf", "state_timeout": 5.0}
+    values["driver_holds"] = True
     controller = ros.start("controller", values)
     commands = ros.listen(Float64MultiArray, COMMANDS)
     statuses = ros.listen(String, "probdyn_controller/status", LATCHED)
