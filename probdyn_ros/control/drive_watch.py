@@ -18,7 +18,7 @@ class DriveWatch:
 
     def __init__(self, robot: Robot, limits: Limits, model: BlendedModel, rotors: Array) -> None:
         self.planned: Array | None = None
-        self._unit, self._model, self._rotors = robot.unit, model, rotors
+        self._robot, self._model, self._rotors = robot, model, rotors
         self._lateness = Lateness(limits.effort)
 
     def check(
@@ -31,12 +31,15 @@ class DriveWatch:
         sent, surplus = output.whole + friction, np.full_like(friction, np.nan)
         if effort is not None and status.effort_scale and np.shape(effort) == sent.shape:
             torque = np.multiply(effort, status.effort_scale)
-            surplus = output.load.observe(torque, sent, status.effort_lag, seconds)
+            expected = (
+                sent - self._robot.gravity_torque(arm.position) if status.effort_without_gravity else sent
+            )
+            surplus = output.load.observe(torque, expected, status.effort_lag, seconds)
 
         def momentum() -> Array:
             return (self._model.mass_matrix(arm.position) + self._rotors) @ (arm.velocity - goal.velocity)
 
-        speed = np.abs(arm.velocity / self._unit).max()
+        speed = np.abs(arm.velocity / self._robot.unit).max()
         if self._lateness.check((sent, self.planned + friction, surplus), momentum, speed, seconds):
             return "the commands come late: the arm goes on as if it did not get them"
         return None

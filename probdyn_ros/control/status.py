@@ -17,15 +17,16 @@ COMMENT = re.compile(r"<!-- probdyn status (.*) -->\s*\Z")
 class Status(NamedTuple):
     """`declaration` is another number for each load that the user declares, and zero before any.
 
-    `effort_scale` turns the driver's efforts into torque, in the order of the robot's joints, and they come
-    `effort_lag` s late. It is None if they are not the whole torque. `payload` (10 m) is the loads' part
-    of the bodies' parameters.
+    `effort_scale` turns the driver's efforts into torque, in the order of the robot's joints, or is None if
+    they are not those that were learned from. They come `effort_lag` s late, and may lack the URDF's gravity.
+    `payload` (10 m) is the loads' part of the bodies' parameters.
     """
 
     standing: Standing = Standing.SAVED
     declaration: int = 0
     effort_scale: list[float] | None = None
     effort_lag: float = 0.0
+    effort_without_gravity: bool = False
     payload: list[float] | None = None
 
     @classmethod
@@ -37,7 +38,8 @@ class Status(NamedTuple):
         scale = settings.per_joint("effort_scale", model.robot.joints).tolist()
         return cls(
             Standing.SAVED if model.proven else Standing.UNPROVEN,
-            effort_scale=None if settings.effort_without_gravity else scale,
+            effort_scale=scale,
+            effort_without_gravity=settings.effort_without_gravity,
             effort_lag=max(float(sum(model.snapshot.lag)), 0.0),
             payload=payload.tolist(),
         )

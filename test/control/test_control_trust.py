@@ -69,7 +69,7 @@ def test_a_shove_in_motion_is_not_taken_for_late_commands(force, effort):
 
 @pytest.mark.parametrize("declaration", [0, 7])
 def test_a_resting_arm_takes_a_load_only_if_it_is_declared(declaration):
-    loop = Loop(arm_urdf(load=0.5)).start()
+    loop = Loop(arm_urdf(load=0.5)).start(arm_urdf())
     sag = np.abs(loop.run(1.0)[-1]).max()
     loop.learn(Status(Standing.CHECKED, declaration).added_to(arm_urdf(load=0.5)))
-    assert np.abs(loop.run(1.2)[-1]).max() / sag == pytest.approx(not declaration, abs=0.1)
+    assert np.abs(loop.run(1.2)[-1]).max() / sag == pytest.approx(0 if declaration else 1, abs=0.1)

@@ -1,5 +1,6 @@
 """The real-time controller's core: against Python's torque, and in a loop with the built-in arm."""
 
+import lzma
 import re
 import subprocess
 from dataclasses import replace
@@ -28,10 +29,12 @@ from probdyn_ros.control.realtime import snapshot_text
 pytestmark = pytest.mark.realtime
 
 
-def assert_same_torque(model):
+def assert_same_torque(model, text=None):
     motion, order = random_motion(model.robot, 4, size=0.5), slice(None, None, -1)
     states = [each[100:] for each in (motion.position, motion.velocity, motion.acceleration)]
-    found = evaluate(model, model.robot.joints[order], *(each[:, order] for each in states))[:, order]
+    found = evaluate(
+        text or snapshot_text(model), model.robot.joints[order], *(each[:, order] for each in states)
+    )[:, order]
     np.testing.assert_allclose(found, model.torque(*states).mean, atol=1e-9, rtol=0)
 
 
@@ -54,6 +57,14 @@ def test_its_torque_is_pythons_on_a_real_arms_model(recordings, name):
     recording = open_recording(recordings / name / "learn.csv.gz")
     robot = robot_for(recording, read_urdf(recordings / name / "robot.urdf"), settings)
     assert_same_torque(fit([recording.samples()], robot, settings))
+
+
+def test_a_released_snapshot_gives_the_torque_of_its_model_which_is_proven(recordings, tmp_path):
+    released = recordings.parent / "released"
+    (tmp_path / "arm.npz").write_bytes(lzma.decompress((released / "format_2_ur10e.npz.xz").read_bytes()))
+    model = Model.load(tmp_path / "arm.npz")
+    assert_same_torque(model, (released / "snapshot_1_ur10e.json").read_text())
+    assert model.proven
 
 
 def test_its_torque_is_pythons_for_any_parameters_on_an_odd_arm():

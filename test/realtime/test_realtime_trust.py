@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from fault_support import SOUND, START, URDF, new_arm, suffer, swing, tool_position
+from fault_support import SOUND, START, URDF, Case, new_arm, suffer, swing, tool_position
 from realtime_support import FLOATING, GAINS, TRUTH, Core, learned, loaded, run
 
 from probdyn_ros import Model, ProbdynError, Robot, Settings, fit, random_motion, track
@@ -94,6 +94,17 @@ def test_a_floating_arm_stops_if_its_model_was_learned_in_the_wrong_unit(scale):
     core = Core(fit([lesson.samples()], arm.robot, Settings(effort_scale=(scale,))), **FLOATING)
     arm.settings = replace(arm.settings, command_timeout=0.002)
     assert travel(core, arm, 1.0) < 0.05 and "effort_scale" in core.fault
+
+
+def test_efforts_without_gravity_also_show_late_commands():
+    arm, model = carrying(0.0), learned().with_settings(Settings(effort_without_gravity=True))
+    core = Core(model, swing(arm, 0.8).sample, driver_adds_gravity=True, **GAINS)
+
+    def control(stamp, position, velocity, effort):
+        return core.step(stamp, position, velocity, effort - arm.robot.gravity_torque(position))
+
+    speeds = suffer(Case("", late=0.2, onset=1.2), arm, control, 2.0, arm.robot)
+    assert "come late" in core.fault and len(core.commands) > 600 and speeds.max() < 3
 
 
 def test_a_hand_is_no_fault_of_the_driver():

@@ -44,14 +44,10 @@ def pointer(values):
     return values.ctypes.data_as(ctypes.c_void_p)
 
 
-def evaluate(model, joints, *states):
-    """The core's torque along consecutive states (N, n), whose columns are in the order of `joints`."""
+def evaluate(text, joints, *states):
+    """A snapshot's torque along consecutive states (N, n), whose columns are in the order of `joints`."""
     table = np.ascontiguousarray(np.stack(states, axis=1))
-    check(
-        bridge.evaluate(
-            snapshot_text(model).encode(), json.dumps(joints).encode(), pointer(table), len(table)
-        )
-    )
+    check(bridge.evaluate(text.encode(), json.dumps(joints).encode(), pointer(table), len(table)))
     return table[:, 2]
 
 

@@ -132,17 +132,19 @@ Setpoint Controller::braking() const noexcept {
 // Compare what the drives have done with the last command.
 void Controller::observe_drives(const Joints& effort, double seconds) {
   const Joints sent = command_.effort + drivers_torque_;
+  const Status& status = blend_.now().status;
+  const Joints expected = status.effort_without_gravity ? sent - evaluator_.gravity(arm_.urdf) : sent;
   if (activity() == Activity::floating) {
     evaluator_.start(measured_.velocity);  // the setpoint rests, but the driver's friction follows the arm
     const Joints friction = drivers_friction(evaluator_.torque(blend_.now(), measured_));
-    driver_load_.observe(effort, sent + friction, blend_.now().status, seconds);
+    driver_load_.observe(effort, expected + friction, status, seconds);
     lateness_.start();
     return;
   }
   if (settings_.commands_position) {  // the driver answers that with a torque of its own
     return;
   }
-  const Joints surplus = driver_load_.observe(effort, sent, blend_.now().status, seconds);
+  const Joints surplus = driver_load_.observe(effort, expected, status, seconds);
   if (lateness_.add(sent, planned_, surplus, seconds)) {
     const Joints astray = measured_.velocity - setpoint_.now().velocity;
     if (lateness_.check(evaluator_.momentum(blend_.now(), measured_.position, astray),

@@ -178,6 +178,7 @@ void read_status(const Json& model, const std::vector<int>& order, Parameters& p
     status.standing = static_cast<Standing>(index(given->at("standing"), 0, 4));
     status.declaration = number(given->at("declaration"));
     status.effort_lag = number(given->at("effort_lag"));
+    status.effort_without_gravity = given->at("effort_without_gravity").get<bool>();
     require(status.effort_lag >= 0, "the effort's lag is negative");
     if (!given->at("effort_scale").is_null()) {
       status.effort_scale = numbers(given->at("effort_scale"), order.size())(order);

@@ -54,8 +54,10 @@ int main(int count, char** values) try {
       if (busy) {
         controller.offer(snapshot);
       }
-      ours = std::min(
-          ours, microseconds([&](int step) { controller.update(reports[step], states[step], kPeriod); }));
+      ours = std::min(ours, microseconds([&](int step) {
+                        reports[step].effort = controller.command().effort;
+                        controller.update(reports[step], states[step], kPeriod);
+                      }));
       theirs = std::min(theirs, microseconds([&](int step) {
                           pinocchio::rnea(model, data, vectors[step][0], vectors[step][1], vectors[step][2]);
                         }));

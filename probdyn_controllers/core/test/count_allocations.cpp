@@ -34,6 +34,14 @@ int main(int count, char** values) try {
   long elsewhere = 0;
   const long before = allocations;
   Motion now = sway(snapshot.arm, 0);
+  // At first the arm heeds no command, and goes on though its reference stands.
+  controller.start(reported(now));
+  for (int step = 1; step < 1000; ++step) {
+    controller.update(reported(sway(snapshot.arm, step * kPeriod)), at_rest(now.position), kPeriod);
+  }
+  if (controller.fault().cause != Cause::commands_late) {
+    throw Refusal("the search for late commands has not run");
+  }
   bool running = controller.start(reported(now));
   // It follows, takes a snapshot and a tool, loses its reference, is cleared, and at last loses its states.
   int step = 1;
@@ -52,7 +60,8 @@ int main(int count, char** values) try {
     } else if (step > 700) {
       now.position += 1;
     }
-    running = controller.update(reported(now), reference, kPeriod);
+    running =
+        controller.update({now.position, now.velocity, controller.command().effort}, reference, kPeriod);
   }
   controller.braking().advance(now, false, kPeriod);
   const long in_real_time = allocations - before - elsewhere;

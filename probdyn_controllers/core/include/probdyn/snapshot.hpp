@@ -77,8 +77,9 @@ enum class Standing : std::uint8_t { unproven, young, saved, checked };
 struct Status {
   Standing standing = Standing::saved;
   double declaration = 0;  // another number for each load that the user declares, and zero before any
-  Joints effort_scale;     // from the driver's units to torque; NaN if its efforts are not the whole torque
+  Joints effort_scale;     // from the driver's units to torque; NaN if the estimator has other efforts
   double effort_lag = 0;   // s
+  bool effort_without_gravity = false;
 };
 
 /// All that a new snapshot may change. The torque is linear in the arrays, so they can be blended.
