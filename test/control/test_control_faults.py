@@ -4,18 +4,9 @@ import re
 
 import numpy as np
 import pytest
-from fault_support import CASES, PERIOD, SOUND, new_arm, reversals, suffer, swing
+from fault_support import CASES, SOUND, following, new_arm, reversals, suffer, swing
 
-from probdyn_ros import Controller, ControllerSettings, ProbdynError
-
-
-def following(arm, case):
-    controller = Controller(arm.robot, ControllerSettings(feedforward="urdf"), PERIOD)
-    sample = arm.step()
-    controller.step(sample.stamp, sample.position, sample.velocity)
-    controller.enable()
-    controller.follow(swing(arm, case.travel))
-    return controller
+from probdyn_ros import ProbdynError
 
 
 @pytest.mark.parametrize("name", CASES)

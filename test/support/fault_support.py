@@ -7,7 +7,14 @@ from typing import NamedTuple
 import numpy as np
 import pinocchio as pin
 
-from probdyn_ros import SimulatedArm, SimulationSettings, Trajectory, random_motion
+from probdyn_ros import (
+    Controller,
+    ControllerSettings,
+    SimulatedArm,
+    SimulationSettings,
+    Trajectory,
+    random_motion,
+)
 
 URDF = (Path(__file__).resolve().parents[2] / "urdf" / "seven_joint.urdf").read_text()
 START, PERIOD = np.array([0.0, 0.5, 0.0, -0.8, 0.0, 0.5, 0.0]), 0.002
@@ -53,6 +60,16 @@ def new_arm(**settings):
 
 def swing(arm, travel):
     return Trajectory(arm.robot.joints, [0, 1.5], [START, START + travel], *np.zeros((2, 2, 7)))
+
+
+def following(arm, case):
+    """The Python controller, at the start of the case's swing."""
+    controller = Controller(arm.robot, ControllerSettings(feedforward="urdf"), PERIOD)
+    sample = arm.step()
+    controller.step(sample.stamp, sample.position, sample.velocity)
+    controller.enable()
+    controller.follow(swing(arm, case.travel))
+    return controller
 
 
 def moveit_goal(travel, speed, acceleration, start=START):
