@@ -39,6 +39,7 @@ class Manager:
         self._server, self._link = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET), None
         self._server.bind(str(ros.folder / "arm"))
         self._server.listen()
+        self._nudges = 0  # ns
         self._clock = ros.node.create_publisher(Clock, "/clock", 10)
         description = ros.node.create_publisher(String, "robot_description", LATCHED)
         description.publish(String(data=self._urdf(scale)))
@@ -115,7 +116,9 @@ class Manager:
             self.log.append((arm.time, *arm.position))
         elif not self.log[1:]:  # the manager starts only on a running clock
             arm.advance()
-        self._clock.publish(Clock(clock=time_message(arm.stamp)))
+        else:  # rclcpp can miss the tick that ends its sleep, and wakes again only when the time changes
+            self._nudges += 1
+        self._clock.publish(Clock(clock=time_message(arm.stamp + self._nudges)))
 
     def _obey(self, effort, position):
         """Once it has had a torque, this driver keeps the last one until it is given a position."""
