@@ -48,7 +48,7 @@ class Rig:
     def __init__(self, ros, estimator=True):
         self.ros, self.spoil, self.states, self.at = ros, lambda message: message, [], None
         arm = {"urdf": URDF, "rate": RATE, "start_position": POSE.tolist(), "inertia_error": 0.05}
-        ros.start("simulator", arm, "-r", "joint_states:=true_states")
+        simulator = ros.start("simulator", arm, "-r", "joint_states:=true_states")
         mode = "learned" if estimator else "urdf"
         self.controller = ros.start("controller", {"urdf": URDF, "lock_step": True, "feedforward": mode})
         self.estimator = estimator and ros.start("estimator", {"urdf": URDF})
@@ -65,7 +65,8 @@ class Rig:
             ros.until(lambda: described, "the estimator")
         assert not self.commands
         enable(ros)
-        ros.until(lambda: len(self.commands) > 20, "commands")
+        ros.until(lambda: "following the commands" in simulator.output, "the simulator to hear them")
+        self.run(0.3)  # by then the states that it sent meanwhile have been answered
 
     def pass_on(self, message):
         self.states.append((message.position, message.velocity))

@@ -91,13 +91,15 @@ class SimulatorBase(BaseNode):
         self._answered, self._asked = False, time.monotonic()
 
     def _command(self, message: Float64MultiArray) -> None:
-        torque = message.data
+        torque, was_holding = message.data, self.arm.holding
         try:
             self.arm.command([torque[i] for i in self._order] if len(torque) == len(self._order) else torque)
         except ProbdynError as error:
             self.warn(f"{error}; holding the arm where it is", "bad command")
             self.arm.hold()
             return
+        if was_holding:
+            self.get_logger().info("following the commands")
         label = message.layout.dim[0].label if message.layout.dim else ""
         self._answered |= not label.isdecimal() or label == str(self.arm.stamp)
 
