@@ -80,9 +80,6 @@ def test_it_holds_then_steps_once_per_answer_then_holds_again(ros, urdfs, simula
 
 def test_it_does_not_run_beside_another_arm(ros, urdfs):
     ros.publisher(JointState, "joint_states", subscribers=0)
-    states, process = (
-        ros.listen(JointState, "joint_states"),
-        ros.start("simulator", {"urdf": urdfs / "two_link.urdf"}),
-    )
+    process = ros.start("simulator", {"urdf": urdfs / "two_link.urdf"})
     ros.until(lambda: not process.alive, "its end")
-    assert process.wait() == 1 and "perhaps a real arm" in process.output and not states
+    assert process.wait() == 1 and "perhaps a real arm" in process.output

@@ -31,6 +31,7 @@ from probdyn_ros.control.trajectory import Trajectory
 from probdyn_ros.nodes.common import LATCHED
 from probdyn_ros.nodes.loop import Loop
 from probdyn_ros.nodes.messages import nanoseconds, time_message
+from probdyn_ros.nodes.simulator.base import FOLLOWING
 from probdyn_ros.nodes.trajectories import trajectory_message
 from probdyn_ros.signals.sample import Motion
 from probdyn_ros.simulation.trial import Trial
@@ -194,6 +195,8 @@ def running(nodes: Mapping[str, Mapping[str, Any]], folder: Path) -> Iterator[Ri
         stack.callback(node.destroy_node)
         rig = Rig(node, processes)
         rig.enable()
+        # Two nodes can find each other late, and a motion that had begun by then would jerk the arm.
+        rig.until(lambda: any(FOLLOWING.encode() in log.read_bytes() for log in processes), "the simulator")
         yield rig
 
 

@@ -17,6 +17,7 @@ from probdyn_ros.simulation.plant import Plant
 
 CATCH_UP = 0.02  # s; time lost beyond this is not made up for by running faster
 LOOK_AROUND = 1.0  # s between looks for a real arm, and before the first state
+FOLLOWING = "following the commands"
 
 
 class SimulatorBase(BaseNode):
@@ -99,7 +100,7 @@ class SimulatorBase(BaseNode):
             self.arm.hold()
             return
         if was_holding:
-            self.get_logger().info("following the commands")
+            self.get_logger().info(FOLLOWING)
         label = message.layout.dim[0].label if message.layout.dim else ""
         self._answered |= not label.isdecimal() or label == str(self.arm.stamp)
 
