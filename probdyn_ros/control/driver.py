@@ -40,10 +40,6 @@ class Driver:
         """Return the torque (n,) that the driver adds for gravity at a pose."""
         return np.zeros(len(position)) if self._robot is None else self._robot.gravity_torque(position)
 
-    def tool_gravity(self, position: Array) -> Array:
-        """Return the tool's part (n,) of that."""
-        return self.gravity(position) - (self.bare.gravity_torque(position) if self.bare else 0.0)
-
 
 def _with_tool(bare: Robot, settings: DriverSettings) -> Robot:
     robot = bare.copy()

@@ -31,7 +31,8 @@ class Output:
         gravity = driver.gravity(position)
         wanted = clip(torque, limit) - gravity
         if driver.bare:
-            wanted -= self.load.carried(self._model.load_gravity(position) - driver.tool_gravity(position))
+            tool = gravity - driver.bare.gravity_torque(position)
+            wanted -= self.load.carried(self._model.load_gravity(position) - tool)
         wanted = clip(wanted, limit)
         self.reached = True
         if not np.isfinite(wanted).all():

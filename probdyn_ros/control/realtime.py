@@ -21,10 +21,9 @@ VERSION = 1
 def snapshot_text(model: Model, driver: Robot | None = None, status: Status | None = None) -> str:
     """Return the model's mean as JSON. `driver` has the masses that the arm's driver compensates."""
     robot, regressor, mean = model.robot, model.regressor, model.snapshot.mean
-    payload = np.zeros_like(robot.parameters)
-    payload[regressor.mount.columns] = mean[regressor.slices["payload"]]
-    inertias = {"urdf": robot.parameters, "driver": (driver or robot).parameters}
-    inertias |= {"learned": mean[regressor.slices["links"]] + payload}
+    learned = mean[regressor.slices["links"]].copy()
+    learned[regressor.mount.columns] += mean[regressor.slices["payload"]]
+    inertias = {"urdf": robot.parameters, "learned": learned, "driver": (driver or robot).parameters}
     bodies = _bodies(robot.copy())
     for name, values in inertias.items():
         for body, own in zip(bodies, values.reshape(-1, 10), strict=True):
