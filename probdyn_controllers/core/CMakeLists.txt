@@ -16,9 +16,10 @@ find_package(nlohmann_json REQUIRED)
 
 # Only templates of Pinocchio are used, so its parsers and their libraries are not linked.
 function(add_core name)
-  add_library(${name} STATIC src/controller.cpp src/driver_load.cpp src/evaluator.cpp src/fault.cpp
-              src/lateness.cpp src/reference.cpp src/rigid_bodies.cpp src/settings.cpp src/snapshot.cpp
-              src/watchdog.cpp)
+  add_library(${name} STATIC src/controller.cpp src/dead_efforts.cpp src/driver_load.cpp src/evaluator.cpp
+              src/fault.cpp src/force_sensor.cpp src/lateness.cpp src/observer.cpp src/reference.cpp
+              src/reflex.cpp src/rigid_bodies.cpp src/settings.cpp src/snapshot.cpp src/watchdog.cpp
+              src/wrench.cpp)
   target_include_directories(${name} PUBLIC include)
   target_link_libraries(${name} PUBLIC Eigen3::Eigen PRIVATE pinocchio::pinocchio_headers
                         nlohmann_json::nlohmann_json)

@@ -9,6 +9,7 @@ import numpy as np
 import pinocchio as pin
 
 from probdyn_ros.base.errors import ProbdynError
+from probdyn_ros.control.sensing import sensing
 from probdyn_ros.control.status import Status
 from probdyn_ros.dynamics.robot import Robot
 from probdyn_ros.dynamics.terms import Law
@@ -46,6 +47,7 @@ def snapshot_text(model: Model, driver: Robot | None = None, status: Status | No
             "gravity": robot.gravity.tolist(),
             "transmission": regressor.transmission.ravel().tolist(),
             "status": (status or Status.of(model))._asdict(),
+            "sensing": sensing(model),
         }
     )
 

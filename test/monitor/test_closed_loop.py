@@ -2,20 +2,17 @@
 
 import numpy as np
 import pytest
-from mujoco_support import DAMPING, PERIOD, POSE, Scene
+from mujoco_support import DAMPING, PERIOD, POSE, Scene, taught
 from scipy.ndimage import uniform_filter1d
 
-from probdyn_ros import Estimator, fit, random_motion
+from probdyn_ros import Estimator
 
 REST = np.zeros(7)
 
 
 @pytest.fixture(scope="module")
 def model():
-    scene = Scene()
-    motion = random_motion(scene.robot, 25, rate=1 / PERIOD, center=POSE)
-    states = zip(motion.position, motion.velocity, strict=True)
-    return fit([[scene.step(scene.servo(*state)) for state in states]], scene.robot)
+    return taught()
 
 
 def gravity(model, position):

@@ -5,6 +5,7 @@ import json
 import os
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pytest
@@ -30,9 +31,12 @@ TRUTH = {"inertia_error": 0.3, "seed": 2}
 REST = np.zeros(7)
 
 bridge = ctypes.CDLL(str(BUILD / "libbridge.so"))
-for name in ("create", "offer", "set_driver_tool", "fault", "evaluate"):
+for name in ("create", "offer", "set_driver_tool", "set_reflex", "fault", "evaluate"):
     getattr(bridge, name).restype = ctypes.c_char_p
-bridge.step.restype = ctypes.c_bool
+for name in ("create_sensor", "offer_to_sensor", "sensor_fault"):
+    getattr(bridge, name).restype = ctypes.c_char_p
+for name in ("step", "is_numb", "sense"):
+    getattr(bridge, name).restype = ctypes.c_bool
 
 
 def check(refusal):
@@ -63,6 +67,7 @@ class Core:
         self._table = np.zeros((8, len(model.robot.joints)))
         given = json.dumps({"joints": model.robot.joints, "reference_lead": LEAD, **settings}).encode()
         check(bridge.create(ctypes.byref(self._handle), snapshot_text(model, driver).encode(), given))
+        self.set_reflex(**settings)
 
     def __del__(self):
         bridge.destroy(self._handle)
@@ -70,6 +75,10 @@ class Core:
     @property
     def fault(self):
         return bridge.fault(self._handle).decode()
+
+    @property
+    def is_numb(self):
+        return bridge.is_numb(self._handle)
 
     @property
     def setpoint(self):
@@ -88,6 +97,9 @@ class Core:
     def set_driver_tool(self, mass, center, link):
         check(bridge.set_driver_tool(self._handle, pointer(np.array([mass, *center], float)), link.encode()))
 
+    def set_reflex(self, **settings):
+        check(bridge.set_reflex(self._handle, json.dumps(settings).encode()))
+
     def clear_fault(self):
         bridge.clear_fault(self._handle)
 
@@ -102,6 +114,59 @@ class Core:
         self.going = bridge.step(self._handle, pointer(self._table), ctypes.c_double(seconds))
         self.commands.append(self._table[6].copy())
         return self.commands[-1]
+
+
+class Reading(NamedTuple):
+    """`raw` is the wrench before it is set to zero. `hit` says that a reflex would act by default."""
+
+    wrench: np.ndarray
+    raw: np.ndarray
+    std: np.ndarray
+    torque: np.ndarray
+    torque_std: np.ndarray
+    hit: np.ndarray
+
+
+class Sensor:
+    """The force sensor, from a model or from a snapshot's text."""
+
+    def __init__(self, model, frame="", text=None):
+        self._handle, self._stamp, joints = ctypes.c_void_p(), None, model.robot.joints
+        self._table, self._ends = np.zeros((3, len(joints))), np.cumsum([6, 6, 6, len(joints), len(joints)])
+        given = text or snapshot_text(model), json.dumps(joints), frame
+        check(bridge.create_sensor(ctypes.byref(self._handle), *(each.encode() for each in given)))
+
+    def __del__(self):
+        bridge.destroy_sensor(self._handle)
+
+    @property
+    def fault(self):
+        return bridge.sensor_fault(self._handle).decode()
+
+    def offer(self, model, **status):
+        text = snapshot_text(model, status=Status.of(model)._replace(**status))
+        check(bridge.offer_to_sensor(self._handle, text.encode()))
+
+    def tare(self):
+        bridge.tare(self._handle)
+
+    def set_followed(self):
+        bridge.set_followed(self._handle, ctypes.c_bool(True))
+
+    def restart(self):
+        self._stamp = None
+
+    def sense(self, sample):
+        """Return the readings in one row."""
+        seconds = np.nan if self._stamp is None else (sample.stamp - self._stamp) / 1e9
+        self._stamp, readings = sample.stamp, np.zeros(self._ends[-1] + 1)
+        for row, values in enumerate((sample.position, sample.velocity, sample.effort)):
+            self._table[row] = values if len(values) else np.nan
+        bridge.sense(self._handle, pointer(self._table), ctypes.c_double(seconds), pointer(readings))
+        return readings
+
+    def read(self, samples):
+        return Reading(*np.split(np.array([self.sense(sample) for sample in samples]), self._ends, axis=1))
 
 
 @cache

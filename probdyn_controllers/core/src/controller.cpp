@@ -5,10 +5,8 @@
 namespace probdyn {
 namespace {
 
-constexpr double kTurn = 2 * M_PI;
 constexpr double kOverspeed = 1.2;
-constexpr double kJumpAllowance = 0.05;  // rad
-constexpr double kStandstill = 1e-3;     // rad/s
+constexpr double kSoft = 0.25;  // of the stiffness, after a hit
 constexpr double kRestingShare = 0.05;   // of the speed limit
 constexpr double kCornerShare = 0.1;     // of the speed limit; a larger step of the velocity is smoothed
 // A spline through a planner's points passes the limits that the points keep, by up to these.
@@ -16,43 +14,30 @@ constexpr double kSplineSpeed = 1.1;    // times the limit
 constexpr double kSplineTravel = 0.01;  // in joint units
 constexpr double kLongestStep = 0.02;  // s; a late update gets no larger step of the command than this allows
 
-// Return the distance by the short way round, at the joints that may wrap.
-Joints shortest(const Joints& distance, const Joints& wrapping) {
-  const bool far = (distance.abs() > kTurn / 2).any();
-  return far ? Joints(distance - wrapping * kTurn * (distance / kTurn).round()) : distance;
-}
-
 }  // namespace
 
 Controller::Controller(const Settings& settings, const Snapshot& first)
     : settings_(settings),
       arm_(first.arm),
       limits_(settings, arm_),
-      turning_((arm_.unit == 1).cast<double>()),
       may_float_((limits_.stiffness == 0).all()),
-      standing_(first.parameters.status.standing),
       blend_(first.parameters, settings.model_ramp),
       driver_tool_(tool_inertias({}, arm_)),
       evaluator_(arm_),
       driver_(arm_.urdf),
-      measured_(at_rest(0 * arm_.unit)),
+      measurement_(arm_, limits_.speed),
+      presliding_(evaluator_.presliding()),
+      drivers_presliding_(presliding_),
+      observer_(arm_, evaluator_, arm_.tool),
+      reflex_(arm_),
       reference_(limits_.speed, settings.reference_timeout),
-      watchdog_(arm_.unit, limits_.velocity_mismatch, measured_),
+      watchdog_(arm_.unit, limits_.velocity_mismatch, measured()),
       driver_load_(arm_, limits_),
       lateness_(limits_.effort) {}
 
-void Controller::offer(const Snapshot& snapshot) {
-  check_same_arm(arm_, snapshot.arm);
+void Controller::set_reflex(const ReflexSettings& settings) {
   const std::lock_guard lock(writers_);
-  const Standing standing = snapshot.parameters.status.standing;
-  if (standing < standing_) {
-    static const std::array<std::string, 3> kLacks = {"is not yet proven", "has seen little motion yet",
-                                                      "is not yet checked against the arm"};
-    throw Refusal("the estimator's model " + kLacks.at(static_cast<std::size_t>(standing)) +
-                  ", so the last one stays");
-  }
-  standing_ = standing;
-  blend_.post(snapshot.parameters);
+  reflex_.set(settings);
 }
 
 void Controller::set_driver_tool(const Tool& tool) {
@@ -61,10 +46,9 @@ void Controller::set_driver_tool(const Tool& tool) {
 }
 
 bool Controller::start(const State& state) noexcept {
-  const auto& [position, velocity, effort] = state;
-  measured_ = at_rest(position);
-  measured_.velocity = velocity.isFinite().select(velocity, 0);
-  fault_ = position.allFinite() ? blame(Cause::speed, measured_.velocity.abs() > limits_.speed)
+  const Joints& position = state.position;
+  measurement_.start(state);
+  fault_ = position.allFinite() ? blame(Cause::speed, measured().velocity.abs() > limits_.speed)
                                 : Fault{Cause::states_invalid};
   if (fault()) {
     return false;
@@ -72,8 +56,11 @@ bool Controller::start(const State& state) noexcept {
   // An arm that starts beyond a limit is held there, and not pulled in.
   lower_ = arm_.lower.min(position - limits_.reference_distance * (position < arm_.lower).cast<double>());
   upper_ = arm_.upper.max(position + limits_.reference_distance * (position > arm_.upper).cast<double>());
-  watchdog_ = Watchdog(arm_.unit, limits_.velocity_mismatch, measured_);
-  turns_ = 0 * arm_.unit;
+  watchdog_ = Watchdog(arm_.unit, limits_.velocity_mismatch, measured());
+  evaluator_.place(position);
+  observer_.start();
+  reflex_.clear();
+  firmness_ = 1;
   state_age_ = 0;
   silence_ = 2 * settings_.reference_timeout;
   reference_.restart(position);
@@ -94,9 +81,14 @@ bool Controller::update(const State& state, const Motion& reference, double seco
   }
   lead_ = settings_.reference_lead * std::min(seconds, kLongestStep);
   state_age_ += seconds;
-  if (measure(state.position, state.velocity)) {
+  if (measurement_.take(state, state_age_)) {
+    evaluator_.place(measured().position);
     if (!fault().hands_over()) {
       observe_drives(state.effort, state_age_);
+    }
+    if (!fault().hands_over()) {
+      blend_.collect(activity() == Activity::floating);
+      feel(state.effort, state_age_);
     }
     if (!fault().hands_over()) {
       aim(reference, state_age_);
@@ -110,7 +102,8 @@ bool Controller::update(const State& state, const Motion& reference, double seco
     trip({Cause::states_invalid});
   }
   if (!fault()) {
-    blend_.advance(seconds, activity() == Activity::floating);
+    blend_.advance(seconds);
+    firmness_ = std::min(firmness_ + seconds / settings_.model_ramp, 1.0);
   }
   const bool handing_over = fault().hands_over();
   const bool reached = send(wanted_effort(handing_over), std::min(seconds, kLongestStep));
@@ -120,12 +113,13 @@ bool Controller::update(const State& state, const Motion& reference, double seco
 Setpoint Controller::braking() const noexcept {
   // A velocity that is in doubt may have the wrong sign.
   const bool doubted = fault().cause == Cause::states_disagree || fault().cause == Cause::swings;
-  const Joints velocity = clip(measured_.velocity, limits_.speed * (doubted ? 0 : kOverspeed));
-  const Joints lower = lower_.min(measured_.position);
-  const Joints upper = upper_.max(measured_.position);
-  const Joints position = (measured_.position + state_age_ * velocity).max(lower).min(upper);
+  const Joints velocity = clip(measured().velocity, limits_.speed * (doubted ? 0 : kOverspeed));
+  const Joints lower = lower_.min(measured().position);
+  const Joints upper = upper_.max(measured().position);
+  const Joints position = (measured().position + state_age_ * velocity).max(lower).min(upper);
   Setpoint setpoint;
-  setpoint.brake(position - turns_, velocity, lower - turns_, upper - turns_);
+  const Joints& turns = measurement_.turns();
+  setpoint.brake(position - turns, velocity, lower - turns, upper - turns);
   return setpoint;
 }
 
@@ -133,10 +127,11 @@ Setpoint Controller::braking() const noexcept {
 void Controller::observe_drives(const Joints& effort, double seconds) {
   const Joints sent = command_.effort + drivers_torque_;
   const Status& status = blend_.now().status;
-  const Joints expected = status.effort_without_gravity ? sent - evaluator_.gravity(arm_.urdf) : sent;
+  const Joints expected = status.effort_without_gravity ? sent - evaluator_.bodies().gravity(arm_.urdf) : sent;
   if (activity() == Activity::floating) {
-    evaluator_.start(measured_.velocity);  // the setpoint rests, but the driver's friction follows the arm
-    const Joints friction = drivers_friction(evaluator_.torque(blend_.now(), measured_));
+    evaluator_.start(drivers_presliding_, measured().velocity);
+    const Joints friction = drivers_friction(
+        evaluator_.torque(blend_.now(), drivers_presliding_, measured().velocity, measured().acceleration));
     driver_load_.observe(effort, expected + friction, status, seconds);
     lateness_.start();
     return;
@@ -146,37 +141,69 @@ void Controller::observe_drives(const Joints& effort, double seconds) {
   }
   const Joints surplus = driver_load_.observe(effort, expected, status, seconds);
   if (lateness_.add(sent, planned_, surplus, seconds)) {
-    const Joints astray = measured_.velocity - setpoint_.now().velocity;
-    if (lateness_.check(evaluator_.momentum(blend_.now(), measured_.position, astray),
-                        (measured_.velocity / arm_.unit).abs().maxCoeff())) {
+    const Joints astray = measured().velocity - setpoint_.now().velocity;
+    if (lateness_.check(evaluator_.momentum(blend_.now(), astray),
+                        (measured().velocity / arm_.unit).abs().maxCoeff())) {
       trip({Cause::commands_late});
     }
   }
 }
 
-// A state is believed unless it is not finite, an impossible jump, or a moving arm's last state again.
-bool Controller::measure(const Joints& position, const Joints& velocity) {
-  const Joints moved = shortest(position - measured_.position, turning_);
-  if (!(moved.abs() <= 3 * state_age_ * limits_.speed + kJumpAllowance).all() ||
-      ((moved == 0).all() && (velocity == measured_.velocity).all() &&
-       velocity.abs().maxCoeff() > kStandstill)) {
-    return false;
+// A hand may push a floating arm as it likes. An arm that is held after a fault still gives way to a hit.
+void Controller::feel(const Joints& effort, double seconds) {
+  const Joints sent = (command_.effort + drivers_torque_) * (settings_.commands_position ? kNothing : 1);
+  if (activity() == Activity::floating) {
+    observer_.start();
+    return;
   }
-  turns_ = moved - (position - measured_.position);  // exactly zero, unless it wraps
-  measured_.position = position + turns_;
-  measured_.velocity = velocity.isFinite().select(velocity, moved / state_age_);
-  return true;
+  const bool feels = observer_.update(evaluator_, blend_.goal(), measurement_, effort, sent, seconds);
+  numb_.store(!feels, std::memory_order_relaxed);
+  if (reflex_.phase() != Reflex::Phase::idle) {
+    return;
+  }
+  if (const Fault hit = reflex_.check(observer_, blend_.goal().status.standing != Standing::unproven)) {
+    trip(hit);
+    const Joints& here = measured().position;
+    if (!fault().hands_over()) {
+      setpoint_.rest_at(here);
+      setpoint_.advance(at_rest((here + reflex_.way()).max(lower_.min(here)).min(upper_.max(here))), true, 0);
+      evaluator_.start(presliding_, 0 * here);
+      firmness_ = kSoft;
+    }
+  }
+}
+
+// What the setpoint does while a fault stands.
+void Controller::react(double seconds) {
+  if (reflex_.is_free(observer_, seconds)) {
+    brake(setpoint_.now().position);
+  }
+  if (reflex_.phase() == Reflex::Phase::floating) {
+    let_float();
+  } else {
+    setpoint_.advance(setpoint_.target(), false, seconds);
+  }
+}
+
+void Controller::let_float() {
+  setpoint_.rest_at(measured().position);
+  activity_ = Activity::floating;
 }
 
 void Controller::aim(const Motion& reference, double seconds) {
   if (clearing_.load(std::memory_order_relaxed) && clearing_.exchange(false)) {
     fault_ = Fault{};
+    if (reflex_.phase() != Reflex::Phase::idle) {
+      reflex_.clear();
+      reference_.restart(setpoint_.target().position);
+      activity_ = Activity::holding;
+    }
   }
   const Joints before = setpoint_.now().position;
-  const Joints step = shortest(reference.position - reference_.meant().position, turning_);
+  const Joints step = shortest(reference.position - reference_.meant().position, measurement_.turning());
   reference_.wait(seconds);
   if (fault()) {
-    setpoint_.advance(setpoint_.target(), false, seconds);
+    react(seconds);
   } else if (step.allFinite()) {
     const Motion point{reference.position, reference.velocity.isFinite().select(reference.velocity, 0),
                        reference.acceleration.isFinite().select(reference.acceleration, 0)};
@@ -185,9 +212,10 @@ void Controller::aim(const Motion& reference, double seconds) {
     go_without(seconds);
   }
   if (activity() == Activity::floating) {
-    evaluator_.start(setpoint_.now().velocity);  // friction that the model remembers would push the arm along
+    // Friction that the model remembers would push the arm along.
+    evaluator_.start(presliding_, setpoint_.now().velocity);
   } else {
-    evaluator_.travel(setpoint_.now().position - before);
+    evaluator_.travel(presliding_, setpoint_.now().position - before);
   }
 }
 
@@ -242,8 +270,7 @@ void Controller::go_without(double seconds) {
   if ((setpoint_.target().velocity.abs() > kRestingShare * limits_.speed).any()) {
     trip({Cause::reference_lost});
   } else if (may_float_) {
-    setpoint_.rest_at(measured_.position);
-    activity_ = Activity::floating;
+    let_float();
   } else {
     setpoint_.advance(at_rest(setpoint_.target().position), false, seconds);
     activity_ = Activity::holding;
@@ -259,28 +286,30 @@ void Controller::supervise(double seconds) {
   const Motion& goal = setpoint_.now();
   // A hand may swing a floating arm as it likes.
   const bool floating = activity() == Activity::floating;
-  trip(watchdog_.check(measured_, floating ? measured_ : goal, seconds, static_cast<bool>(fault())));
+  const bool held = fault() && reflex_.phase() == Reflex::Phase::idle;  // a soft arm need not come to rest
+  trip(watchdog_.check(measured(), floating ? measured() : goal, seconds, held));
   if (floating) {
     trip(unsupported_);
-    trip(driver_load_.check(measured_.velocity, seconds));
+    trip(driver_load_.check(measured().velocity, seconds));
   }
-  trip(blame(Cause::speed, measured_.velocity.abs() > kOverspeed * limits_.speed));
-  trip(blame(Cause::tracking, (goal.position - measured_.position).abs() > limits_.tracking_error));
+  trip(blame(Cause::speed, measured().velocity.abs() > kOverspeed * limits_.speed));
+  trip(blame(Cause::tracking, (goal.position - measured().position).abs() > limits_.tracking_error));
 }
 
-// The first fault stays, unless a later one ends the holding.
+// The first fault stays, unless a later one ends the holding or the floating.
 void Controller::trip(Fault fault) {
-  if (!fault || (this->fault() && !fault.hands_over())) {
+  if (!fault || (this->fault() && !fault.hands_over() && activity() != Activity::floating)) {
     return;
   }
+  reflex_.hold();
   // Without stiffness of its own or the driver's, it has nothing to hold the arm with.
   fault.unheld = may_float_ && !settings_.commands_position;
   fault_ = fault;
   activity_ = Activity::holding;
   if (fault.hands_over()) {
-    setpoint_.rest_at(measured_.position);
+    setpoint_.rest_at(measured().position);
   } else {
-    brake(measured_.position);
+    brake(measured().position);
   }
   reference_.restart(setpoint_.target().position);
 }
@@ -292,10 +321,9 @@ Joints Controller::drivers_friction(const Torque& torque) const {
 Joints Controller::wanted_effort(bool support_only) {
   const Motion& goal = setpoint_.now();
   if (support_only) {
-    evaluator_.start(goal.velocity);
+    evaluator_.start(presliding_, goal.velocity);
   }
-  evaluated_ = {measured_.position, goal.velocity, goal.acceleration};
-  const Torque& torque = evaluator_.torque(blend_.now(), evaluated_);
+  const Torque& torque = evaluator_.torque(blend_.now(), presliding_, goal.velocity, goal.acceleration);
   planned_ = torque.whole;
   drivers_torque_ = drivers_friction(torque);
   Joints effort = torque.urdf + clip(torque.whole - drivers_torque_ - torque.urdf, limits_.departure);
@@ -303,8 +331,8 @@ Joints Controller::wanted_effort(bool support_only) {
       blame(Cause::unsupported, (torque.whole - drivers_torque_ - torque.urdf).abs() > limits_.departure ||
                                     effort.abs() > limits_.effort);
   if (!support_only) {
-    effort += limits_.stiffness * (goal.position - lead_ * goal.velocity - measured_.position) +
-              limits_.damping * (goal.velocity - lead_ * goal.acceleration - measured_.velocity);
+    effort += firmness_ * limits_.stiffness * (goal.position - lead_ * goal.velocity - measured().position) +
+              limits_.damping * (goal.velocity - lead_ * goal.acceleration - measured().velocity);
   }
   if (!(effort + torque.whole).allFinite()) {
     return effort + torque.whole;
@@ -314,10 +342,10 @@ Joints Controller::wanted_effort(bool support_only) {
   if (settings_.driver_adds_gravity) {
     driver_tool_.collect();
     driver_ = blend_.now().driver + driver_tool_.held();
-    const Joints gravity = evaluator_.gravity(driver_);
+    const Joints gravity = evaluator_.bodies().gravity(driver_);
     drivers_torque_ += gravity;
     driver_ = blend_.now().payload - driver_tool_.held();
-    effort = clip(effort - gravity - driver_load_.carried(evaluator_.gravity(driver_)), limits_.effort);
+    effort = clip(effort - gravity - driver_load_.carried(evaluator_.bodies().gravity(driver_)), limits_.effort);
   }
   return effort;
 }

@@ -6,6 +6,7 @@ namespace probdyn {
 namespace {
 
 constexpr double kSliding = 0.1;   // rad/s; a joint that starts faster has its friction fully built up
+constexpr double kCreep = 0.02;  // rad/s; a slower joint sticks and slips
 constexpr double kSaturated = 20;  // from here on tanh is one, and exp of minus twice that is nothing
 
 // Eigen works on several values at once in exp, but not in tanh.
@@ -22,6 +23,7 @@ Evaluator::Evaluator(const Arm& arm)
       to_motor_speed_(arm.transmission),
       to_joint_torque_(arm.transmission.transpose()),
       to_motor_torque_(to_joint_torque_.inverse()),
+      to_joint_band_(to_joint_torque_.cwiseAbs()),
       coupled_(!arm.transmission.isIdentity(0)),
       bounded_(1 - arm.continuous),
       columns_(Eigen::ArrayXXd::Zero(bounded_.size(), static_cast<Eigen::Index>(terms_.size()))) {
@@ -33,27 +35,44 @@ Evaluator::Evaluator(const Arm& arm)
   }
 }
 
-void Evaluator::start(const Joints& velocity) {
-  columns_.colwise() = quick_tanh(through(to_motor_speed_, velocity) / kSliding);
+void Evaluator::start(Presliding& memory, const Joints& velocity) const {
+  memory.colwise() = quick_tanh(through(to_motor_speed_, velocity) / kSliding);
 }
 
-void Evaluator::travel(const Joints& distance) {
+void Evaluator::travel(Presliding& memory, const Joints& distance) const {
   const Joints turned = through(to_motor_speed_, distance);
   const Joints direction = turned.sign();
   for (Eigen::Index place = 0; place < columns_.cols(); ++place) {
     if (terms_[place].kind == Kind::dahl && sources_[place] == place) {
       const Joints kept = (turned.abs() * (-1 / terms_[place].constant)).max(-2 * kSaturated).exp();
-      columns_.col(place) = direction + (columns_.col(place) - direction) * kept;
+      memory.col(place) = direction + (memory.col(place) - direction) * kept;
     }
   }
 }
 
-const Torque& Evaluator::torque(const Parameters& parameters, const Motion& motion) {
-  bodies_.move(motion);
+void Evaluator::place(const Joints& position) {
+  bodies_.place(position);
+  for (Eigen::Index place = 0; place < columns_.cols(); ++place) {
+    const Term& term = terms_[place];
+    if (term.kind == Kind::one) {
+      columns_.col(place) = 1;
+    } else if (term.kind == Kind::stretch) {
+      columns_.col(place) = position * bounded_;
+    } else if (term.kind == Kind::sin) {
+      columns_.col(place) = (term.constant * position).sin();
+    } else if (term.kind == Kind::cos) {
+      columns_.col(place) = (term.constant * position).cos();
+    }
+  }
+}
+
+const Torque& Evaluator::torque(const Parameters& parameters, const Presliding& memory, const Joints& velocity,
+                                const Joints& acceleration) {
+  bodies_.move(velocity, acceleration);
   torque_.urdf = bodies_.torque(urdf_);
-  const Joints speed = through(to_motor_speed_, motion.velocity);
-  const Joints rate = through(to_motor_speed_, motion.acceleration);
-  const Joints load = through(to_motor_torque_, torque_.urdf).abs();
+  const Joints speed = through(to_motor_speed_, velocity);
+  const Joints rate = through(to_motor_speed_, acceleration);
+  load_ = through(to_motor_torque_, torque_.urdf).abs();
 
   // Columns 0 to 2 are viscous friction, dry friction and the rest, at the joints; 3 to 5 are at the motors.
   Eigen::Array<double, Eigen::Dynamic, 6, Eigen::ColMajor, kMostJoints> sums(speed.size(), 6);
@@ -61,13 +80,13 @@ const Torque& Evaluator::torque(const Parameters& parameters, const Motion& moti
   for (Eigen::Index place = 0; place < columns_.cols(); ++place) {
     const Term& term = terms_[place];
     if (sources_[place] == place) {
-      fill_column(place, motion.position, speed, rate);
+      fill_column(place, speed, rate);
     }
     const int part = term.friction ? static_cast<int>(term.kind != Kind::velocity) : 2;
     auto sum = sums.col(term.at_motor && coupled_ ? part + 3 : part);
-    const auto added = columns_.col(sources_[place]) * parameters.drives.col(place);
+    const auto added = (term.kind == Kind::dahl ? memory : columns_).col(sources_[place]) * parameters.drives.col(place);
     if (term.by_load) {
-      sum += added * load;
+      sum += added * load_;
     } else {
       sum += added;
     }
@@ -81,8 +100,8 @@ const Torque& Evaluator::torque(const Parameters& parameters, const Motion& moti
   return torque_;
 }
 
-Joints Evaluator::momentum(const Parameters& parameters, const Joints& position, const Joints& velocity) {
-  bodies_.move({position, 0 * velocity, velocity});
+Joints Evaluator::momentum(const Parameters& parameters, const Joints& velocity) {
+  bodies_.move(0 * velocity, velocity);
   Joints found = bodies_.torque(parameters.learned) - bodies_.gravity(parameters.learned);
   for (Eigen::Index place = 0; place < columns_.cols(); ++place) {
     if (terms_[place].kind == Kind::acceleration) {
@@ -92,12 +111,16 @@ Joints Evaluator::momentum(const Parameters& parameters, const Joints& position,
   return found;
 }
 
+Joints Evaluator::friction_band(const Sensing& sensing, const Joints& velocity) const {
+  const Joints stuck = (through(to_motor_speed_, velocity).square() * (-0.5 / (kCreep * kCreep))).max(-kSaturated).exp();
+  return through(to_joint_band_, stuck * (sensing.breakaway + sensing.breakaway_per_load * load_));
+}
+
 Joints Evaluator::through(const Eigen::MatrixXd& coupling, const Joints& values) const {
   return coupled_ ? Joints(coupling.lazyProduct(values.matrix())) : values;
 }
 
-void Evaluator::fill_column(Eigen::Index place, const Joints& position, const Joints& speed,
-                            const Joints& rate) {
+void Evaluator::fill_column(Eigen::Index place, const Joints& speed, const Joints& rate) {
   auto column = columns_.col(place);
   const double constant = terms_[place].constant;
   switch (terms_[place].kind) {
@@ -113,22 +136,10 @@ void Evaluator::fill_column(Eigen::Index place, const Joints& position, const Jo
     case Kind::root:
       column = speed.sign() * speed.abs().sqrt();
       break;
-    case Kind::dahl:
-      break;
-    case Kind::one:
-      column = 1;
-      break;
-    case Kind::stretch:
-      column = position * bounded_;
-      break;
-    case Kind::sin:
-      column = (constant * position).sin();
-      break;
-    case Kind::cos:
-      column = (constant * position).cos();
-      break;
     case Kind::torque:
       column = torque_.urdf;
+      break;
+    default:  // these follow from the pose or the path
       break;
   }
 }

@@ -17,6 +17,10 @@ std::string describe(Fault fault, const std::vector<std::string>& joints) {
       return "the reference of " + joint + " jumped by over 'max_reference_distance'";
     case Cause::reference_lost:
       return "the reference stopped in mid-motion";
+    case Cause::hit:
+      return "reflex: the force on the tool was over 'reflex_force'";
+    case Cause::joint_hit:
+      return "reflex: the external torque at " + joint + " was over 'reflex_torque'";
     case Cause::states_invalid:
       return "the joint states are not finite, jump or repeat";
     case Cause::states_repeat:
@@ -36,7 +40,17 @@ std::string describe(Fault fault, const std::vector<std::string>& joints) {
     case Cause::unsupported:
       return "the torque that lets " + joint + " float is beyond 'max_departure' or 'max_effort'";
     case Cause::torque_invalid:
-      return "the control law gave a torque that is not finite";
+      return "the control law or the model gave a torque that is not finite";
+    case Cause::unproven:
+      return "the model is not proven: let the estimator learn from more motion";
+    case Cause::efforts_unknown:
+      return "the snapshot does not describe these efforts: export it again, from a model that was learned "
+             "from the hardware's own";
+    case Cause::effort_dead:
+      return "the effort of " + joint + " is missing, zero or does not change: check the driver";
+    case Cause::never_untouched:
+      return "it has felt a force ever since it started: let go of the arm, declare its load, or call ~/tare "
+             "before a controller follows";
   }
   return "";
 }

@@ -8,8 +8,13 @@ namespace probdyn {
 
 using Eigen::Vector3d;
 
+// In a body's own axes. The acceleration of its `origin` includes the one that stands for gravity.
+struct Rates {
+  Vector3d spin = Vector3d::Zero(), spin_rate = Vector3d::Zero(), origin = Vector3d::Zero();
+};
+
 // Learned inertias need not be those of a possible body, and may have no mass at all. Pinocchio's `Inertia`
-// cannot hold that, so it gives the kinematics, and Newton's and Euler's laws are applied to the ten numbers.
+// cannot hold that, so it gives the poses, and Newton's and Euler's laws are applied to the ten numbers.
 struct RigidBodies::Tree {
   explicit Tree(const Arm& arm)
       : bodies(arm.bodies),
@@ -18,8 +23,7 @@ struct RigidBodies::Tree {
         model(pinocchio_model(arm)),
         data(model),
         position(model.nv),
-        velocity(model.nv),
-        acceleration(model.nv),
+        rates(bodies.size()),
         support(bodies.size()),
         forces(bodies.size()) {}
 
@@ -42,7 +46,8 @@ struct RigidBodies::Tree {
   Vector3d gravity;
   pinocchio::Model model;
   pinocchio::Data data;
-  Eigen::VectorXd position, velocity, acceleration;
+  Eigen::VectorXd position;
+  std::vector<Rates> rates;
   std::vector<Vector3d> support;  // the acceleration that stands for gravity, in each body's axes
   std::vector<pinocchio::Force> forces;
 };
@@ -51,17 +56,38 @@ RigidBodies::RigidBodies(const Arm& arm) : tree_(std::make_unique<Tree>(arm)) {}
 
 RigidBodies::~RigidBodies() = default;
 
-void RigidBodies::move(const Motion& motion) {
+void RigidBodies::place(const Joints& position) {
   Tree& tree = *tree_;
   for (int index = 0; index < tree.model.nv; ++index) {
-    const Body& body = tree.bodies[index];
-    tree.position[index] = body.multiplier * motion.position[body.joint];
-    tree.velocity[index] = body.multiplier * motion.velocity[body.joint];
-    tree.acceleration[index] = body.multiplier * motion.acceleration[body.joint];
+    tree.position[index] = tree.bodies[index].multiplier * position[tree.bodies[index].joint];
   }
-  pinocchio::forwardKinematics(tree.model, tree.data, tree.position, tree.velocity, tree.acceleration);
+  pinocchio::forwardKinematics(tree.model, tree.data, tree.position);
   for (std::size_t index = 0; index < tree.bodies.size(); ++index) {
     tree.support[index].noalias() = -tree.data.oMi[index + 1].rotation().transpose() * tree.gravity;
+  }
+}
+
+void RigidBodies::move(const Joints& velocity, const Joints& acceleration) {
+  Tree& tree = *tree_;
+  const Rates base{Vector3d::Zero(), Vector3d::Zero(), -tree.gravity};
+  for (std::size_t index = 0; index < tree.bodies.size(); ++index) {
+    const Body& body = tree.bodies[index];
+    const Rates& parent = body.parent < 0 ? base : tree.rates[body.parent];
+    const auto back = tree.data.liMi[index + 1].rotation().transpose();
+    const Vector3d& offset = tree.data.liMi[index + 1].translation();
+    const Vector3d speed = body.multiplier * velocity[body.joint] * body.axis;
+    const Vector3d rate = body.multiplier * acceleration[body.joint] * body.axis;
+    auto& [spin, spin_rate, origin] = tree.rates[index];
+    spin.noalias() = back * parent.spin;
+    spin_rate.noalias() = back * parent.spin_rate;
+    origin.noalias() =
+        back * (parent.origin + parent.spin_rate.cross(offset) + parent.spin.cross(parent.spin.cross(offset)));
+    if (body.slides) {
+      origin += rate + 2 * spin.cross(speed);
+    } else {
+      spin_rate += rate + spin.cross(speed);
+      spin += speed;
+    }
   }
 }
 
@@ -76,10 +102,7 @@ Joints RigidBodies::torque(const Inertias& inertias) {
                       values[5] * turn.x() + values[6] * turn.y() + values[8] * turn.z(),
                       values[7] * turn.x() + values[8] * turn.y() + values[9] * turn.z());
     };
-    const Vector3d spin = tree.data.v[index + 1].angular();
-    const Vector3d spin_rate = tree.data.a[index + 1].angular();
-    const Vector3d origin =
-        tree.data.a[index + 1].linear() + spin.cross(tree.data.v[index + 1].linear()) + tree.support[index];
+    const auto& [spin, spin_rate, origin] = tree.rates[index];
     tree.forces[index].linear() = mass * origin + spin_rate.cross(moment) + spin.cross(spin.cross(moment));
     tree.forces[index].angular() =
         inertia_times(spin_rate) + spin.cross(inertia_times(spin)) + moment.cross(origin);
@@ -94,6 +117,25 @@ Joints RigidBodies::gravity(const Inertias& inertias) {
     tree.forces[index].angular() = inertias.col(index).segment<3>(1).cross(tree.support[index]);
   }
   return tree.carry();
+}
+
+const Eigen::Matrix3d& RigidBodies::rotation(int body) const { return tree_->data.oMi[body + 1].rotation(); }
+
+void RigidBodies::jacobian(int body, const Vector3d& point, Jacobian& found) const {
+  const Tree& tree = *tree_;
+  const Vector3d target = tree.data.oMi[body + 1].act(point);
+  found.setZero(6, tree.joints);
+  for (int index = body; index >= 0; index = tree.bodies[index].parent) {
+    const Body& mover = tree.bodies[index];
+    const pinocchio::SE3& pose = tree.data.oMi[index + 1];
+    const Vector3d axis = mover.multiplier * (pose.rotation() * mover.axis);
+    if (mover.slides) {
+      found.col(mover.joint).head<3>() += axis;
+    } else {
+      found.col(mover.joint).head<3>() += axis.cross(target - pose.translation());
+      found.col(mover.joint).tail<3>() += axis;
+    }
+  }
 }
 
 }  // namespace probdyn

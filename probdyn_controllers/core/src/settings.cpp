@@ -14,6 +14,8 @@ constexpr double kTrackingError = 0.3;
 constexpr double kReferenceDistance = 0.1;
 constexpr double kVelocityMismatch = 0.5;
 
+}  // namespace
+
 Joints per_joint(const std::string& name, const std::vector<double>& values, const Joints& absent) {
   const auto count = static_cast<Eigen::Index>(values.size());
   if (count > 1 && count != absent.size()) {
@@ -30,7 +32,15 @@ Joints per_joint(const std::string& name, const std::vector<double>& values, con
   return count == 0 ? absent : Joints(given);
 }
 
-}  // namespace
+Reaction reaction_named(const std::string& name) {
+  static const std::map<std::string, Reaction> kReactions = {
+      {"hold", Reaction::hold}, {"float", Reaction::floats}, {"back_off", Reaction::back_off}};
+  const auto found = kReactions.find(name);
+  if (found == kReactions.end()) {
+    throw Refusal("the parameter 'reflex_reaction' is '" + name + "': give hold, float or back_off");
+  }
+  return found->second;
+}
 
 Limits::Limits(const Settings& settings, const Arm& arm) {
   const auto all = [&arm](double value) { return Joints(Joints::Constant(arm.unit.size(), value)); };

@@ -18,6 +18,9 @@ constexpr int kDeepest = 8;
 constexpr std::size_t kMostTerms = 64;
 constexpr double kLargest = 1e12;  // no arm has a larger value, and their products stay finite
 constexpr double kTolerance = 1e-7;
+constexpr double kUsualWeight = 1.5;    // N for each kg of the arm, as the Python package's `usual_force`
+constexpr double kGuessedError = 0.01;  // of a joint's effort limit
+constexpr double kStrongest = 10;       // m; times the usual force, that stands for a limit that is missing
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 void require(bool sound, const std::string& fault) {
@@ -187,6 +190,49 @@ void read_status(const Json& model, const std::vector<int>& order, Parameters& p
   }
 }
 
+// Stand in for what a snapshot lacks: the last body is the tool, and a joint errs by a share of its torque.
+void guess_sensing(Snapshot& snapshot) {
+  auto& [arm, parameters] = snapshot;
+  const auto last = std::max_element(arm.links.begin(), arm.links.end(), [](const auto& left, const auto& right) {
+    return left.second.body < right.second.body;
+  });
+  require(last != arm.links.end(), "it has no links");
+  arm.tool = last->first;
+  arm.usual_force = kUsualWeight * std::max(arm.urdf.row(0).sum(), 1.0);
+  Sensing& sensing = parameters.sensing;
+  const Joints zero = Joints::Zero(arm.unit.size());
+  sensing.lead = sensing.far_error = sensing.low = sensing.high = zero;
+  sensing.breakaway = sensing.breakaway_per_load = zero;
+  sensing.position_scale = zero + 1;
+  sensing.noise = sensing.error = (kGuessedError * arm.max_effort.min(kStrongest * arm.usual_force)).square();
+}
+
+void read_sensing(const Json& given, const std::vector<int>& order, Snapshot& snapshot) {
+  auto& [arm, parameters] = snapshot;
+  arm.tool = given.at("tool").get<std::string>();
+  require(arm.links.count(arm.tool) > 0, "its tool is no link");
+  arm.tip = arm.links.at(arm.tool).placement * Eigen::Vector3d(numbers(given.at("tip"), 3));
+  arm.usual_force = number(given.at("usual_force"));
+  Sensing& sensing = parameters.sensing;
+  sensing.is_known = true;
+  sensing.delay = number(given.at("delay"));
+  sensing.smoothing = number(given.at("smoothing"));
+  for (const auto& [name, values] : {std::pair{"position_scale", &sensing.position_scale},
+                                     {"lead", &sensing.lead},
+                                     {"noise", &sensing.noise},
+                                     {"error", &sensing.error},
+                                     {"far_error", &sensing.far_error},
+                                     {"low", &sensing.low},
+                                     {"high", &sensing.high},
+                                     {"breakaway", &sensing.breakaway},
+                                     {"breakaway_per_load", &sensing.breakaway_per_load}}) {
+    *values = numbers(given.at(name), order.size())(order);
+  }
+  require(arm.usual_force > 0 && sensing.delay >= 0 && sensing.smoothing >= 0 &&
+              (sensing.noise >= 0 && sensing.error > 0 && sensing.far_error >= 0).all(),
+          "a lag or a spread is impossible");
+}
+
 Snapshot read_model(const Json& model, const std::vector<std::string>& joints) {
   Snapshot snapshot;
   Arm& arm = snapshot.arm;
@@ -195,6 +241,11 @@ Snapshot read_model(const Json& model, const std::vector<std::string>& joints) {
   read_bodies(model.at("bodies"), order, snapshot);
   read_terms(model.at("terms"), order, snapshot);
   read_status(model, order, snapshot.parameters);
+  if (model.contains("sensing")) {
+    read_sensing(model.at("sensing"), order, snapshot);
+  } else {
+    guess_sensing(snapshot);
+  }
   arm.gravity = numbers(model.at("gravity"), 3);
   const Eigen::MatrixXd transmission = numbers(model.at("transmission"), order.size() * order.size())
                                            .reshaped<Eigen::RowMajor>(order.size(), order.size());

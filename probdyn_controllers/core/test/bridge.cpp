@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "probdyn/controller.hpp"
+#include "probdyn/force_sensor.hpp"
 
 using namespace probdyn;
 
@@ -43,6 +44,11 @@ Settings read_settings(const nlohmann::json& given) {
   return settings;
 }
 
+ReflexSettings read_reflex(const nlohmann::json& given) {
+  return {given.value("reflex_force", 0.0), given.value("reflex_torque", std::vector<double>()),
+          reaction_named(given.value("reflex_reaction", "hold"))};
+}
+
 }  // namespace
 
 extern "C" {
@@ -63,6 +69,12 @@ const char* offer(Controller* controller, const char* snapshot) {
 const char* set_driver_tool(Controller* controller, const double* body, const char* link) {
   return refusal_of([&] { controller->set_driver_tool({body[0], {body[1], body[2], body[3]}, link}); });
 }
+
+const char* set_reflex(Controller* controller, const char* settings) {
+  return refusal_of([&] { controller->set_reflex(read_reflex(nlohmann::json::parse(settings))); });
+}
+
+bool is_numb(const Controller* controller) { return controller->is_numb(); }
 
 void clear_fault(Controller* controller) { controller->clear_fault(); }
 
@@ -98,14 +110,53 @@ const char* evaluate(const char* text, const char* joints, double* states, int l
     const Snapshot snapshot = parse_snapshot(text, nlohmann::json::parse(joints));
     const Eigen::Index count = snapshot.arm.unit.size();
     Evaluator evaluator(snapshot.arm);
-    evaluator.start(row(states, 1, count));
+    Presliding memory = evaluator.presliding();
+    evaluator.start(memory, row(states, 1, count));
     for (Eigen::Index index = 0; index < length; ++index) {
       double* state = states + 3 * count * index;
       const Motion motion{row(state, 0, count), row(state, 1, count), row(state, 2, count)};
-      evaluator.travel(motion.position - row(state, index > 0 ? -3 : 0, count));
-      const Joints& torque = evaluator.torque(snapshot.parameters, motion).whole;
+      evaluator.place(motion.position);
+      evaluator.travel(memory, motion.position - row(state, index > 0 ? -3 : 0, count));
+      const Joints& torque = evaluator.torque(snapshot.parameters, memory, motion.velocity, motion.acceleration).whole;
       std::copy(torque.begin(), torque.end(), state + 2 * count);
     }
   });
+}
+
+const char* create_sensor(ForceSensor** made, const char* snapshot, const char* joints, const char* frame) {
+  return refusal_of(
+      [&] { *made = new ForceSensor(frame, 0.05, parse_snapshot(snapshot, nlohmann::json::parse(joints))); });
+}
+
+void destroy_sensor(ForceSensor* sensor) { delete sensor; }
+
+const char* offer_to_sensor(ForceSensor* sensor, const char* snapshot) {
+  return refusal_of([&] { sensor->offer(parse_snapshot(snapshot, sensor->arm().joints)); });
+}
+
+void tare(ForceSensor* sensor) { sensor->tare(); }
+
+void set_followed(ForceSensor* sensor, bool followed) { sensor->set_followed(followed); }
+
+const char* sensor_fault(const ForceSensor* sensor) {
+  return refusal_of([&] { throw Refusal(describe(sensor->fault(), sensor->arm().joints)); });
+}
+
+/// The state has three rows. The readings are the wrench, the same before it is set to zero, its std, the
+/// external torque and its std, and then 1 if a reflex with its default thresholds would act. NaN s starts.
+bool sense(ForceSensor* sensor, const double* table, double seconds, double* readings) {
+  const Eigen::Index count = sensor->arm().unit.size();
+  const State state{row(table, 0, count), row(table, 1, count), row(table, 2, count)};
+  const bool going = std::isnan(seconds) ? sensor->start(state) : sensor->update(state, seconds);
+  const Observer& observer = sensor->observer();
+  Eigen::Map<Eigen::VectorXd>(readings, 19 + 2 * count) << sensor->wrench(), observer.wrench().local(),
+      observer.wrench().local_std(), observer.external().torque, observer.external().variance().sqrt(),
+      Reflex(sensor->arm()).check(observer, true) ? 1 : 0;
+  return going;
+}
+
+void debug(ForceSensor* sensor, double* out) {
+  const External& e = sensor->observer().external();
+  Eigen::Map<Eigen::VectorXd>(out, 5 * e.torque.size()) << e.level, e.noise, e.error, e.least, e.most;
 }
 }

@@ -1,31 +1,50 @@
-// The parameters that the controller acts on. They move from one snapshot to the next along a ramp.
+// The parameters that are acted on. They move from one snapshot to the next along a ramp.
 #pragma once
 
 #include <algorithm>
+#include <mutex>
 
 #include "probdyn/mailbox.hpp"
 #include "probdyn/snapshot.hpp"
 
 namespace probdyn {
 
-/// One thread may `post`, while the real-time thread does all else.
+/// Any thread may `post`, while the real-time thread does all else.
 class Blend {
  public:
-  Blend(const Parameters& first, double ramp) : posted_(first), goal_(first), now_(first), ramp_(ramp) {}
+  Blend(const Parameters& first, double ramp)
+      : standing_(first.status.standing), posted_(first), goal_(first), now_(first), ramp_(ramp) {}
 
-  void post(const Parameters& goal) { posted_.post(goal); }
+  /// Throws `Refusal` if the snapshot is not of this arm, or is less proven than the last.
+  void post(const Arm& arm, const Snapshot& snapshot) {
+    static const std::array<std::string, 3> kLacks = {"is not yet proven", "has seen little motion yet",
+                                                      "is not yet checked against the arm"};
+    check_same_arm(arm, snapshot.arm);
+    const std::lock_guard lock(writers_);
+    const Standing standing = snapshot.parameters.status.standing;
+    if (standing < standing_) {
+      throw Refusal("the estimator's model " + kLacks.at(static_cast<std::size_t>(standing)) +
+                    ", so the last one stays");
+    }
+    standing_ = standing;
+    posted_.post(snapshot.parameters);
+  }
 
-  /// Move towards the newest parameters.
+  /// Make the newest parameters the goal.
   ///
-  /// A hand can pass for a load, and a `floating` arm that carried it would have no feedback to stop it. So
-  /// that arm takes only its first proven model, and a load that the user has declared.
-  void advance(double seconds, bool floating) noexcept {
+  /// A hand can pass for a load, and an arm that is `led` by one would then carry it, with no feedback to stop
+  /// it. So that arm takes only its first proven model, and a load that the user has declared.
+  void collect(bool led) noexcept {
     waiting_ = posted_.collect() || waiting_;
-    if (waiting_ && (!floating || is_vouched_for(posted_.held()))) {
+    if (waiting_ && (!led || is_vouched_for(posted_.held()))) {
       goal_ = posted_.held();
       time_left_ = ramp_;
       waiting_ = false;
     }
+  }
+
+  /// Move towards the goal.
+  void advance(double seconds) noexcept {
     if (time_left_ > 0) {
       const double share = std::min(seconds / time_left_, 1.0);
       now_.learned += share * (goal_.learned - now_.learned);
@@ -38,8 +57,12 @@ class Blend {
   }
 
   /// Take the newest parameters at once.
-  void finish() noexcept { advance(ramp_, false); }
+  void finish() noexcept {
+    collect(false);
+    advance(ramp_);
+  }
 
+  [[nodiscard]] const Parameters& goal() const noexcept { return goal_; }
   [[nodiscard]] const Parameters& now() const noexcept { return now_; }
 
  private:
@@ -49,6 +72,8 @@ class Blend {
            (goal_.status.standing == Standing::unproven && theirs.standing != Standing::unproven);
   }
 
+  std::mutex writers_;  // the real-time thread never takes it
+  Standing standing_;   // of the last snapshot that was posted
   Mailbox<Parameters> posted_;
   Parameters goal_, now_;
   double ramp_;

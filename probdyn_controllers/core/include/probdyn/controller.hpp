@@ -9,16 +9,12 @@
 #include "probdyn/evaluator.hpp"
 #include "probdyn/lateness.hpp"
 #include "probdyn/reference.hpp"
+#include "probdyn/reflex.hpp"
 #include "probdyn/setpoint.hpp"
 #include "probdyn/settings.hpp"
 #include "probdyn/watchdog.hpp"
 
 namespace probdyn {
-
-/// What the hardware reports. NaN means that it has no velocity or effort.
-struct State {
-  Joints position, velocity, effort;
-};
 
 /// `position` is the setpoint, for a driver that needs one beside the torque.
 struct Command {
@@ -38,16 +34,21 @@ class Controller {
 
   /// Blend over to a snapshot. Throws `Refusal` if it is of another arm or less proven, and the last one
   /// stays.
-  void offer(const Snapshot& snapshot);
+  void offer(const Snapshot& snapshot) { blend_.post(arm_, snapshot); }
 
   /// Take the tool that the driver has been told of. Throws `Refusal`.
   void set_driver_tool(const Tool& tool);
+
+  /// Take other thresholds or another reaction. Throws `Refusal`.
+  void set_reflex(const ReflexSettings& settings);
 
   /// Follow the reference again, if the arm was being held after a fault.
   void clear_fault() noexcept { clearing_ = true; }
 
   [[nodiscard]] Fault fault() const noexcept { return fault_; }
   [[nodiscard]] Activity activity() const noexcept { return activity_; }
+  /// Whether there is neither an effort nor a command by which the reflex could feel a hit.
+  [[nodiscard]] bool is_numb() const noexcept { return numb_; }
   [[nodiscard]] const Arm& arm() const noexcept { return arm_; }
 
   /// Begin where the arm is, with a command that holds it. Returns false, with a fault, if that is unsafe.
@@ -68,7 +69,10 @@ class Controller {
   [[nodiscard]] Setpoint braking() const noexcept;
 
  private:
-  bool measure(const Joints& position, const Joints& velocity);
+  [[nodiscard]] const Motion& measured() const { return measurement_.now(); }
+  void feel(const Joints& effort, double seconds);
+  void react(double seconds);
+  void let_float();
   void aim(const Motion& reference, double seconds);
   void supervise(double seconds);
   void trip(Fault fault);
@@ -84,22 +88,23 @@ class Controller {
   const Settings settings_;
   const Arm arm_;
   const Limits limits_;
-  const Joints turning_;  // 1 for the joints whose angle a driver may wrap
   const bool may_float_;
 
-  std::mutex writers_;  // of the two mailboxes; the real-time thread never takes it
-  Standing standing_;   // of the last snapshot that was taken
+  std::mutex writers_;  // of the tool and the reflex's settings; the real-time thread never takes it
   Blend blend_;
   Mailbox<Inertias> driver_tool_;
-  std::atomic<bool> clearing_ = false;
+  std::atomic<bool> clearing_ = false, numb_ = false;
   std::atomic<Fault> fault_{Fault{}};
   std::atomic<Activity> activity_ = Activity::inactive;
   static_assert(std::atomic<Fault>::is_always_lock_free);
 
   Evaluator evaluator_;
   Inertias driver_;
-  Motion measured_, evaluated_;
-  Joints turns_;  // by which the measured position is ahead of the driver's, which wraps
+  Measurement measurement_;
+  Presliding presliding_, drivers_presliding_;  // along the setpoint's path, and the arm's
+  Observer observer_;
+  Reflex reflex_;
+  double firmness_ = 1;  // the share of the stiffness that is in use
   Reference reference_;
   Setpoint setpoint_;
   Joints lower_, upper_;

@@ -10,39 +10,52 @@ struct Torque {
   Joints whole, viscous, dry, urdf;
 };
 
-/// Follows one motion, whose path friction remembers. Only the constructor allocates.
+/// What friction remembers of one motion's path: a column for each term, of which the Dahl terms use theirs.
+using Presliding = Eigen::ArrayXXd;
+
+/// Evaluates any number of motions through one pose. Only the constructor and `presliding` allocate.
 class Evaluator {
  public:
   explicit Evaluator(const Arm& arm);
 
+  /// Return friction's memory for a new motion.
+  [[nodiscard]] Presliding presliding() const { return Presliding::Zero(columns_.rows(), columns_.cols()); }
+
   /// Set friction's memory as for joints that have long moved at this velocity.
-  void start(const Joints& velocity);
+  void start(Presliding& memory, const Joints& velocity) const;
 
   /// Move friction's memory on, by how far the joints have gone.
-  void travel(const Joints& distance);
+  void travel(Presliding& memory, const Joints& distance) const;
+
+  /// Take the pose for all that follows.
+  void place(const Joints& position);
 
   /// Return the torque that a motion needs.
-  const Torque& torque(const Parameters& parameters, const Motion& motion);
+  const Torque& torque(const Parameters& parameters, const Presliding& memory, const Joints& velocity,
+                       const Joints& acceleration);
 
-  /// Return the torque that holds other masses in the pose of the last motion.
-  Joints gravity(const Inertias& inertias) { return bodies_.gravity(inertias); }
+  /// Return the mass matrix, with the rotors, times a velocity.
+  Joints momentum(const Parameters& parameters, const Joints& velocity);
 
-  /// Return the mass matrix at a pose, with the rotors, times a velocity. That pose is then the last
-  /// motion's.
-  Joints momentum(const Parameters& parameters, const Joints& position, const Joints& velocity);
+  /// Return the torque (n) by which friction may differ either way, where a joint rests or creeps.
+  [[nodiscard]] Joints friction_band(const Sensing& sensing, const Joints& velocity) const;
+
+  /// The bodies, in the pose and the last motion.
+  RigidBodies& bodies() { return bodies_; }
 
  private:
   [[nodiscard]] Joints through(const Eigen::MatrixXd& coupling, const Joints& values) const;
-  void fill_column(Eigen::Index place, const Joints& position, const Joints& speed, const Joints& rate);
+  void fill_column(Eigen::Index place, const Joints& speed, const Joints& rate);
 
   RigidBodies bodies_;
   Inertias urdf_;
   std::vector<Term> terms_;
   std::vector<Eigen::Index> sources_;  // for each term, the first with the same kind and constant
-  Eigen::MatrixXd to_motor_speed_, to_joint_torque_, to_motor_torque_;
+  Eigen::MatrixXd to_motor_speed_, to_joint_torque_, to_motor_torque_, to_joint_band_;
   bool coupled_;
   Joints bounded_;
-  Eigen::ArrayXXd columns_;  // one per term; that of a Dahl term is friction's memory
+  Eigen::ArrayXXd columns_;  // one per term
+  Joints load_;              // at each motor, in the last motion
   Torque torque_;
 };
 

@@ -1,4 +1,4 @@
-// Why the controller no longer follows its reference.
+// Why the controller no longer follows its reference, or the force sensor has no wrench.
 #pragma once
 
 #include <cstdint>
@@ -15,6 +15,8 @@ enum class Cause : std::uint8_t {
   reference_outside,
   reference_jumps,
   reference_lost,
+  hit,
+  joint_hit,
   // After these feedback cannot be trusted, and the controller hands over.
   states_invalid,
   states_repeat,
@@ -25,6 +27,11 @@ enum class Cause : std::uint8_t {
   driver_pushes,
   unsupported,
   torque_invalid,
+  // After these the force sensor has no wrench.
+  unproven,
+  efforts_unknown,
+  effort_dead,
+  never_untouched,
 };
 
 /// It is small enough to pass between threads in one atomic step. `joint` is -1 if no one joint is to blame.

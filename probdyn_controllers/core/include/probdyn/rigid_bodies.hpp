@@ -11,6 +11,9 @@ struct Motion {
   Joints position, velocity, acceleration;
 };
 
+/// A column for each joint: the velocity, and then the angular velocity.
+using Jacobian = Eigen::Matrix<double, 6, Eigen::Dynamic, Eigen::ColMajor, 6, kMostJoints>;
+
 inline Motion at_rest(const Joints& position) {
   const Joints zero = Joints::Zero(position.size());
   return {position, zero, zero};
@@ -26,14 +29,23 @@ class RigidBodies {
   RigidBodies(RigidBodies&&) = delete;
   RigidBodies& operator=(RigidBodies&&) = delete;
 
+  /// Work out where every body is. Several motions may then share that pose.
+  void place(const Joints& position);
+
   /// Work out how every body moves.
-  void move(const Motion& motion);
+  void move(const Joints& velocity, const Joints& acceleration);
 
   /// Return the torque that this motion takes.
   Joints torque(const Inertias& inertias);
 
   /// Return the torque that holds its pose.
   Joints gravity(const Inertias& inertias);
+
+  /// Return the rotation from a body's axes to the root's.
+  [[nodiscard]] const Eigen::Matrix3d& rotation(int body) const;
+
+  /// Fill in the Jacobian of a point that is given in a body's frame, in the root's axes.
+  void jacobian(int body, const Eigen::Vector3d& point, Jacobian& found) const;
 
  private:
   struct Tree;

@@ -19,6 +19,21 @@ struct Settings {
   double reference_lead = 1;  // cycles
 };
 
+/// Return a list with a value for every joint, or `absent` if it is empty. Throws `Refusal` with its `name`.
+Joints per_joint(const std::string& name, const std::vector<double>& values, const Joints& absent);
+
+enum class Reaction : std::uint8_t { hold, floats, back_off };
+
+/// Return the reaction that the parameter names. Throws `Refusal`.
+Reaction reaction_named(const std::string& name);
+
+/// These may change while running. A zero takes its default from the arm.
+struct ReflexSettings {
+  double force = 0;
+  std::vector<double> torque;
+  Reaction reaction = Reaction::hold;
+};
+
 /// The settings' lists for one arm, with a value for every joint.
 struct Limits {
   /// Throws `Refusal`.

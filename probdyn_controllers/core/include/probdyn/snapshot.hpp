@@ -2,6 +2,7 @@
 #pragma once
 
 #include <Eigen/Geometry>
+#include <cmath>
 #include <cstdint>
 #include <limits>
 #include <map>
@@ -20,6 +21,17 @@ inline constexpr double kNothing = std::numeric_limits<double>::quiet_NaN();
 using Joints = Eigen::Array<double, Eigen::Dynamic, 1, Eigen::ColMajor, kMostJoints, 1>;
 
 inline Joints clip(const Joints& values, const Joints& bound) { return values.max(-bound).min(bound); }
+
+inline constexpr double kTurn = 2 * M_PI;
+
+/// Return the distance by the short way round, at the joints where `wrapping` is 1.
+inline Joints shortest(const Joints& distance, const Joints& wrapping) {
+  const bool far = (distance.abs() > kTurn / 2).any();
+  return far ? Joints(distance - wrapping * kTurn * (distance / kTurn).round()) : distance;
+}
+
+/// Return the share of its way that a low-pass with this time constant goes in some seconds.
+inline double low_pass(double time_constant, double seconds) { return seconds / (seconds + time_constant); }
 
 /// Per body m, m·c (3) and Ixx, Ixy, Iyy, Ixz, Iyz, Izz about its joint. They need not be a possible body's.
 using Inertias = Eigen::Matrix<double, 10, Eigen::Dynamic>;
@@ -68,6 +80,9 @@ struct Arm {
   Joints continuous;  // 1 or 0
   Joints unit;        // a comparable travel for each joint, in rad or m
   Joints lower, upper, max_speed, max_effort;
+  std::string tool;                               // one of `links`
+  Eigen::Vector3d tip = Eigen::Vector3d::Zero();  // where it is usually touched, in its body's frame
+  double usual_force = 0;                         // N; about the weight of a usual load
 };
 
 /// How far a model has been borne out, as in the Python package's `estimator/gate.py`. More is better.
@@ -82,6 +97,17 @@ struct Status {
   bool effort_without_gravity = false;
 };
 
+/// What the observer needs beside the model's mean, as the Python package's `control/sensing.py` has it.
+struct Sensing {
+  bool is_known = false;  // or else it is guessed from the URDF, for a snapshot that lacks it
+  Joints position_scale;
+  double delay = 0, smoothing = 0;  // s
+  Joints lead;                      // s by which each effort is ahead of that
+  Joints noise, error, far_error;   // variances
+  Joints low, high;                 // the poses that were learned
+  Joints breakaway, breakaway_per_load;
+};
+
 /// All that a new snapshot may change. The torque is linear in the arrays, so they can be blended.
 struct Parameters {
   Inertias learned;        // with the payloads
@@ -89,6 +115,7 @@ struct Parameters {
   Inertias driver;         // the masses with which the arm's driver compensates gravity
   Eigen::ArrayXXd drives;  // one row per joint, and one column per term
   Status status;
+  Sensing sensing;
 };
 
 struct Snapshot {

@@ -1,0 +1,98 @@
+"""Work in contact against MuJoCo, for either controller and for the force sensor."""
+
+from typing import NamedTuple
+
+import numpy as np
+from mujoco_support import Scene
+
+from probdyn_ros import Estimator, Trajectory
+
+CYCLE, SPEED = 0.002, 0.3  # s, m/s
+
+
+def gains(build):
+    """Torque control is softer than the arm's own position servo."""
+    return {"stiffness": [0.4 * each for each in build.stiffness], "damping": [0.6 * each for each in build.damping]}
+
+
+def towards_the_post(scene, seconds=0.8):
+    """A line along y, which reaches its speed after 0.2 s and 3 cm."""
+    rate = np.linalg.pinv(scene.whole_jacobian)[:, 1] * SPEED
+    time, along, speed = [0, 0.2, seconds, seconds + 0.2], [0, 0.1, seconds - 0.1, seconds], [0, 1, 1, 0]
+    rates = np.outer(speed, rate), np.zeros((4, len(rate)))
+    return Trajectory(scene.robot.joints, time, scene.build.pose + np.outer(along, rate), *rates)
+
+
+class Log(NamedTuple):
+    time: np.ndarray
+    force: np.ndarray
+    tool: np.ndarray
+    faulted: np.ndarray
+
+    def at(self, time):
+        return np.searchsorted(self.time, time)
+
+    @property
+    def acted(self):
+        return self.time[self.faulted][0]
+
+    def delay(self, threshold):
+        """From the step in which the force passed the threshold to the command that answers it."""
+        return self.acted - self.time[self.force > threshold][0] + CYCLE
+
+
+def drive(scene, controller, seconds, efforts=True, each=lambda sample: None):
+    """Close the loop of a controller that commands torque."""
+    rows, command = [], getattr(scene, "command", scene.data.qfrc_bias.copy())
+    for _ in range(round(seconds / scene.period)):
+        sample = scene.step(command)
+        each(sample)
+        effort = sample.effort if efforts else None
+        scene.command = command = controller.step(sample.stamp, sample.position, sample.velocity, effort)
+        assert command is not None, controller.fault
+        rows.append((scene.time, np.linalg.norm(scene.contact_force), scene.tool, bool(controller.fault)))
+    return Log(*map(np.array, zip(*rows, strict=True)))
+
+
+def carrying(model, mass, center):
+    estimator = Estimator.from_model(model)
+    estimator.set_payload(mass, center, stamp=0)
+    return estimator.model
+
+
+def picks(scene, seed):
+    """Yield moves between two random poses with rests between, in which some joint reaches its speed limit."""
+    random, robot, here = np.random.default_rng(seed), scene.robot, np.array(scene.build.pose)
+    while True:
+        there = scene.build.pose + random.uniform(-0.8, 0.8, len(here))
+        there = np.clip(there, robot.lower + 0.1, robot.upper - 0.1)
+        # A quintic's top speed is 15/8 of its mean. Short moves are as quick as the motors allow.
+        seconds = max(15 / 8 * np.max(np.abs(there - here) / robot.velocity_limit), 0.8)
+        yield Trajectory(robot.joints, [0, seconds], [here, there], *np.zeros((2, 2, len(here))))
+        here = there
+
+
+class Admittance:
+    """The law of ros2_controllers' admittance_controller with no stiffness, on a position servo.
+
+    The servo has an integrator, which hunts within the friction band as a real one does.
+    """
+
+    def __init__(self, scene: Scene, sensor, mass=10.0, damping=200.0):
+        self.scene, self.sensor, self.mass, self.damping = scene, sensor, mass, damping
+        self.position, self.velocity = scene.data.qpos.copy(), np.zeros(3)
+        self.pressing, self._integral = np.zeros(3), np.zeros(len(self.position))
+
+    def run(self, seconds):
+        """Return the force that was read and the true one, in the root's axes: (N, 3) each."""
+        scene, rows = self.scene, []
+        for _ in range(round(seconds / scene.period)):
+            rate = np.linalg.pinv(scene.whole_jacobian)[:, :3] @ self.velocity
+            self.position = self.position + scene.period * rate
+            self._integral += 5 * scene.period * (self.position - scene.data.qpos)
+            sample = scene.step(scene.servo(self.position + self._integral, rate))
+            force = scene.rotation @ self.sensor.sense(sample)[:3]
+            assert not self.sensor.fault
+            self.velocity += scene.period * (force + self.pressing - self.damping * self.velocity) / self.mass
+            rows.append((force, scene.contact_force + scene.hand))
+        return np.swapaxes(rows, 0, 1)
