@@ -40,6 +40,10 @@
     # itself once effort is released, replace this line with `driver_holds: true`, also below.
     fallback_controllers: [hold_controller]
 
+    # The reflex is on. To press on purpose, raise its force, in N. 0 is twice the weight of a usual load.
+    reflex_force: 0.0
+    reflex_reaction: hold
+
     # Set these as the estimator's profile in probdyn_ros has them, or gravity is compensated twice.
     driver_adds_gravity: false
     driver_coulomb_share: [0.0]

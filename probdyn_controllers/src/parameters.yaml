@@ -118,6 +118,28 @@ probdyn_controllers:
       over. A prismatic joint gets a quarter of it, in m/s.
     validation:
       lower_element_bounds<>: 0.0
+  reflex_force:
+    type: double
+    default_value: 0.0
+    description: >-
+      A larger force on the tool, in N, trips the reflex. 0: twice the weight of a usual load for this arm. It can
+      change while running.
+    validation:
+      bounds<>: [0.0, 1000000.0]
+  reflex_torque:
+    type: double_array
+    default_value: [0.0]
+    description: >-
+      So does a larger external torque, in N·m. 0: that force, at the joint's longest lever. It can change while
+      running.
+  reflex_reaction:
+    type: string
+    default_value: hold
+    description: >-
+      `hold` stops pushing and holds softly, `float` then floats, and `back_off` moves away from the force. It can
+      change while running.
+    validation:
+      one_of<>: [[hold, float, back_off]]
   model_ramp:
     type: double
     default_value: 0.5

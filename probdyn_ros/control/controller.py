@@ -16,13 +16,14 @@ from probdyn_ros.control.gains import Feedback
 from probdyn_ros.control.limits import Limits, clip, excess
 from probdyn_ros.control.measurement import STANDSTILL, Measurement
 from probdyn_ros.control.output import Output
+from probdyn_ros.control.reflex import Phase, Reflex
 from probdyn_ros.control.remainder import LEAD, Remainder, Request
 from probdyn_ros.control.setpoint import Setpoint
 from probdyn_ros.control.trajectory import State, Trajectory
 from probdyn_ros.control.watchdog import Watchdog
 from probdyn_ros.dynamics.robot import Robot
 from probdyn_ros.estimator.gate import Standing
-from probdyn_ros.settings.controller import FEEDFORWARDS, ControllerSettings
+from probdyn_ros.settings.controller import FEEDFORWARDS, REFLEX, ControllerSettings
 
 OVERSPEED = 1.2
 SETTLING_TIME = 0.1  # s
@@ -34,8 +35,8 @@ class Controller:
 
     Arrays are (n,), in the order of `robot.joints`, and stamps are in ns on the joint states' clock. `fault`
     is the reason of a latched fault, and `refusal` that of the last reference if it was refused. Set
-    `contact` while the estimator suspects one. After each step, pass `request()` on to the estimator, and
-    bring its reply to `answer`.
+    `contact` while the estimator suspects one, and let the controller `feel` it. After each step, pass
+    `request()` on to the estimator, and bring its reply to `answer`.
     """
 
     def __init__(self, robot: Robot, settings: ControllerSettings, period: float) -> None:
@@ -47,6 +48,7 @@ class Controller:
         self._model = BlendedModel(self.robot, driver, self.limits.departure, settings.model_ramp)
         self._output = Output(self.limits, driver, self._model)
         self._remainder = Remainder(self._model, self.limits, settings.model_ramp)
+        self._reflex = Reflex(self.robot, settings)
         self.feedforward = settings.feedforward
         self.enabled = self.contact = self.blind = False
         self.fault: str | None = None
@@ -107,6 +109,7 @@ class Controller:
             self._given_up = False
             self._watch_afresh()
             self._hold_here()
+        self._reflex.clear()
         self.fault = self.refusal = None
 
     def set_feedforward(self, name: str) -> None:
@@ -134,6 +137,23 @@ class Controller:
         )
         self._output.driver, self.settings = self._output.driver.with_tool(settings), settings
 
+    def set_reflex(
+        self, force: float | None = None, torque: Sequence[float] | None = None, reaction: str | None = None
+    ) -> None:
+        """Change the `reflex_` settings. None leaves one as it is."""
+        given = zip(REFLEX, (force, torque, reaction), strict=True)
+        settings = self.settings.from_mapping(vars(self.settings) | {name: x for name, x in given if x is not None})
+        self._reflex.set(settings)
+        self.settings = settings
+
+    def feel(self, force: ArrayLike, torque: ArrayLike) -> None:
+        """Take a contact's force (3,) in the root's axes, and its measured minus predicted torque (n,)."""
+        force, torque = np.asarray(force, dtype=float), np.asarray(torque, dtype=float)
+        if force.shape != (3,) or torque.shape != self.limits.effort.shape:
+            raise ProbdynError("a contact needs a force of three values, and a torque for each joint")
+        if self.enabled and np.isfinite(force).all() and np.isfinite(torque).all():
+            self._reflex.feel(force, -torque)
+
     def follow(self, trajectory: Trajectory, start: int | None = None, checked: bool = False) -> None:
         """Follow a trajectory from the stamp `start`, or from the next step.
 
@@ -154,7 +174,8 @@ class Controller:
 
     def stop(self) -> None:
         """Drop the reference, and brake to rest."""
-        self._setpoint.brake(self._time)
+        if self._reflex.phase is not Phase.PUSHING:
+            self._setpoint.brake(self._time)
         self._next, self._streamed_at = None, None
 
     def step(
@@ -186,9 +207,10 @@ class Controller:
             self._watch_afresh()
         seconds = seconds if 0 < seconds <= timeout else self.period
         self._time += seconds
-        held = self.fault is not None
+        held = self.fault is not None and self._reflex.phase is Phase.IDLE  # a soft arm need not come to rest
         self._released = False
         late = self._drives.check(self._output, self.arm, self.setpoint, effort, seconds)
+        self._react(seconds)
         self._supervise()
         if reason := late or self._watchdog.check(
             self.arm.position, self.arm.velocity, self.setpoint, seconds, held
@@ -267,6 +289,7 @@ class Controller:
 
     def _trip(self, reason: str) -> None:
         self.fault = self.fault or reason
+        self._reflex.hold()
         self.stop()
 
     def _let_go(self, reason: str) -> None:
@@ -301,6 +324,23 @@ class Controller:
     def _watch_afresh(self) -> None:
         self._watchdog = Watchdog(self.robot, self.settings)
         self._drives = DriveWatch(self.robot, self.limits, self._model, self._feedback.rotors)
+
+    def _react(self, seconds: float) -> None:
+        """Give way to a hit, also while the arm is held after another fault."""
+        reflex, arm = self._reflex, self.arm
+        reflex.advance(seconds)
+        is_proven = self.feedforward == "learned" and self._model.status.standing > Standing.UNPROVEN
+        if hit := reflex.check(may_float=is_proven):
+            self.fault = self.fault or hit
+            self._hold_here()
+            self._setpoint.go_to(self._time, arm.position + reflex.way)
+        elif reflex.is_free():
+            self._setpoint.brake(self._time)
+        elif reflex.phase is Phase.FLOATING and reflex.is_touched:
+            # Its model lacks springs, so an arm that no one touches is held softly where it was left.
+            self._hold_here()
+            if excess(self.robot.joints, arm.velocity, OVERSPEED * self.limits.speed):
+                reflex.hold()
 
     def _supervise(self) -> None:
         """Start the next reference, renew the setpoint, and trip on whatever is wrong."""
@@ -346,7 +386,7 @@ class Controller:
         if self.settings.law == "computed_torque":
             state = State(arm.position, clip(arm.velocity, 2 * self.limits.speed), goal.acceleration)
             inertia = self._model.mass_matrix(arm.position)
-        error, rate = goal.position - arm.position, goal.velocity - arm.velocity
+        error, rate = self._reflex.firmness * (goal.position - arm.position), goal.velocity - arm.velocity
         feedback = self._feedback.torque(arm.position, error, rate, self._remainder.unsure, inertia)
         self._drives.planned = self._model.feedforward(state, goal.velocity, self._remainder.torque)
         return self._drives.planned + feedback

@@ -53,8 +53,11 @@ class Setpoint:
     def brake(self, time: float) -> None:
         """Slow down to rest, and stay there."""
         before = self.at(time)
-        goal = np.clip(before.position + before.velocity / JOIN_RATE, self._lower, self._upper)
-        self._hold(time, before, goal)
+        self.go_to(time, before.position + before.velocity / JOIN_RATE)
+
+    def go_to(self, time: float, goal: Array) -> None:
+        """Move to a pose that is near, and stay there."""
+        self._hold(time, self.at(time), np.clip(goal, self._lower, self._upper))
 
     def _hold(self, time: float, before: State, goal: Array) -> None:
         self._trajectory = None

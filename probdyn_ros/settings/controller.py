@@ -12,6 +12,7 @@ from probdyn_ros.settings.description import DescriptionSettings
 
 FEEDFORWARDS = ("learned", "urdf", "gravity")
 DRIVER_TOOL = ("driver_tool_mass", "driver_tool_center", "driver_tool_link")  # they may change while running
+REFLEX = ("reflex_force", "reflex_torque", "reflex_reaction")  # and so may these
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -102,6 +103,21 @@ class ControllerSettings(DriverSettings):
     )
     max_reference_distance: tuple[float, ...] = setting(
         (0.1,), "A reference that starts further from the arm is refused.", "rad", 1e-9
+    )
+    reflex_force: float = setting(
+        0.0,
+        "A larger force on the arm trips the reflex. 0: twice the weight of a usual load for this arm. "
+        "The three `reflex_` settings can be changed while running.",
+        "N",
+        0,
+    )
+    reflex_torque: tuple[float, ...] = setting(
+        (0.0,), "So does a larger external torque. 0: that force, at the joint's longest lever.", "N·m", 0
+    )
+    reflex_reaction: str = setting(
+        "hold",
+        "Stop pushing and hold softly, float, or back off.",
+        choices=("hold", "float", "back_off"),
     )
     model_ramp: float = setting(0.5, "The time over which a new model takes effect.", "s", 0.05, 60)
     state_timeout: float = setting(0.05, "Joint states are stale after this long.", "s", 0.001, 5)

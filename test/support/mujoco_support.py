@@ -55,7 +55,7 @@ def geared(recordings):
 class Scene:
     """In the first pose, the table is `gap` m under the ball, and the post is `post` m away along y.
 
-    A `soft` post has a stiffness of that many N/m for each kg that hits it.
+    A `soft` post is a spring of that many N/m, since MuJoCo's contacts are no springs.
     """
 
     def __init__(self, gap=None, seed=0, build=SENSORED, period=PERIOD, post=None, soft=None):
@@ -71,10 +71,10 @@ class Scene:
         spec.worldbody.add_geom(name="table", type=kinds.mjGEOM_PLANE, size=[1, 1, 0.1], pos=[0, 0, -5], **rough)
         self.model = spec.compile()
         self._start()
-        if post is not None:
+        self._spring, self._soft = np.zeros(3), soft and (soft, self.tool[1] + post)
+        if post is not None and not soft:
             place = self.tool + [0, post + RADIUS + 0.1, 0]
-            give = {"solref": [-soft, -0.2 * soft**0.5], "priority": 1} if soft else {}
-            spec.worldbody.add_geom(type=kinds.mjGEOM_CYLINDER, size=[0.1, 1, 0], pos=place, **rough, **give)
+            spec.worldbody.add_geom(type=kinds.mjGEOM_CYLINDER, size=[0.1, 1, 0], pos=place, **rough)
         if gap is not None:
             spec.geom("table").pos = [0, 0, self.tool[2] - RADIUS - gap]
         self.model = spec.compile()
@@ -119,7 +119,7 @@ class Scene:
     def contact_force(self):
         """What the table or the post puts on the ball."""
         mujoco.mj_rnePostConstraint(self.model, self.data)
-        return self.data.body(self._link).cfrc_ext[3:].copy()
+        return self.data.body(self._link).cfrc_ext[3:] + self._spring
 
     def set_load(self, mass):
         """Add a point mass at the last link's own centre, and return where that is in its frame."""
@@ -134,7 +134,10 @@ class Scene:
         """Apply a torque for a period, and return the sample of its middle. `hand` pulls on the ball."""
         before = self.data.qpos.copy(), self.data.qvel.copy()
         self.hand = self.hand if hand is None else np.array(hand)
-        self.data.qfrc_applied[:] = torque + (self.hand @ self.jacobian if self.hand.any() else 0)
+        if self._soft:
+            self._spring[1] = -self._soft[0] * max(self.tool[1] - self._soft[1], 0)
+        pull = self.hand + self._spring
+        self.data.qfrc_applied[:] = torque + (pull @ self.jacobian if pull.any() else 0)
         mujoco.mj_step(self.model, self.data, round(self.period / TIMESTEP))
         self.stamp += round(self.period * 1e9)
         position, velocity = (np.array(before) + np.array([self.data.qpos, self.data.qvel])) / 2

@@ -44,7 +44,7 @@ bool ForceSensor::start(const State& state) noexcept {
   state_age_ = 0;
   taring_ = has_been_untouched_ = false;
   fault_ = Fault{};
-  activity_ = Activity::untouched;
+  active_ = true;
   return true;
 }
 
@@ -80,7 +80,6 @@ bool ForceSensor::update(const State& state, double seconds) noexcept {
     return fail({Cause::never_untouched});
   }
   wrench_ = share > 0 ? Wrench(share * observer_.wrench().local()) : Wrench::Zero();
-  activity_.store(share > 0 ? Activity::touched : Activity::untouched, std::memory_order_relaxed);
   return true;
 }
 

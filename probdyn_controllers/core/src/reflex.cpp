@@ -8,9 +8,10 @@ constexpr double kTouchRadius = 0.15;
 constexpr double kGiveWay = 0.05;
 constexpr double kBackOff = 0.1;
 constexpr double kGone = 0.1;
+constexpr double kShortestPush = 0.1;
 constexpr double kLongestPush = 0.5;
 constexpr double kDownward = 0.7;
-constexpr double kBeyondDoubt = 16;  // stds
+constexpr double kBeyondDoubt = 10;  // stds
 
 // Return the longest lever that a force on the links has about each joint, or 1 for one that slides.
 Joints reach(const Arm& arm) {
@@ -62,11 +63,10 @@ Fault Reflex::check(const Observer& observer, bool proven) {
     return {};
   }
   // A threshold that the user has not given also waits until the model's error cannot be the cause.
-  const bool is_clear = external.distance() > kBeyondDoubt;
-  const Fault found = is_forced && (most.is_force_given || is_clear)
-                          ? Fault{Cause::hit}
-                          : blame(Cause::joint_hit, external.torque.abs() > most.torque &&
-                                                        most.is_torque_given + static_cast<double>(is_clear) > 0);
+  const bool is_clear = most.is_force_given || force.norm() > kBeyondDoubt * observer.wrench().force_std();
+  const Joints doubt = (1 - most.is_torque_given) * kBeyondDoubt * external.variance().sqrt();
+  const Fault found = is_forced && is_clear ? Fault{Cause::hit}
+                                            : blame(Cause::joint_hit, external.torque.abs() > most.torque.max(doubt));
   if (found) {
     const bool may_be_load = force.dot(down_) > kDownward * force.norm();
     reaction_ = most.reaction == Reaction::floats && (may_be_load || !proven) ? Reaction::hold : most.reaction;
@@ -81,8 +81,7 @@ Fault Reflex::check(const Observer& observer, bool proven) {
 
 bool Reflex::is_free(const Observer& observer, double seconds) {
   age_ += seconds;
-  const bool has_gone = (way_ * observer.external().torque).sum() < kGone * push_ &&
-                        (way_ * observer.external().level).sum() < kGone * push_;
+  const bool has_gone = age_ > kShortestPush && (way_ * observer.external().level).sum() < kGone * push_;
   if (phase_ != Phase::pushing || !(age_ > kLongestPush || (has_gone && reaction_ != Reaction::back_off))) {
     return false;
   }

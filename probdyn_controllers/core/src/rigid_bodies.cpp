@@ -121,9 +121,11 @@ Joints RigidBodies::gravity(const Inertias& inertias) {
 
 const Eigen::Matrix3d& RigidBodies::rotation(int body) const { return tree_->data.oMi[body + 1].rotation(); }
 
-void RigidBodies::jacobian(int body, const Vector3d& point, Jacobian& found) const {
+Vector3d RigidBodies::point(int body, const Vector3d& local) const { return tree_->data.oMi[body + 1].act(local); }
+
+void RigidBodies::jacobian(int body, const Vector3d& local, Jacobian& found) const {
   const Tree& tree = *tree_;
-  const Vector3d target = tree.data.oMi[body + 1].act(point);
+  const Vector3d target = point(body, local);
   found.setZero(6, tree.joints);
   for (int index = body; index >= 0; index = tree.bodies[index].parent) {
     const Body& mover = tree.bodies[index];

@@ -1,7 +1,5 @@
 #include "probdyn/wrench.hpp"
 
-#include <Eigen/Cholesky>
-
 namespace probdyn {
 namespace {
 
@@ -87,13 +85,19 @@ Wrench WrenchFilter::local_std() const {
   const Eigen::Vector3d lever = rotation_ * (tip_ - frame_.placement.translation());
   Square rows;  // each column is one of the local values, as a function of `mean_`
   rows << axes, axes.colwise().cross(lever), Eigen::Matrix3d::Zero(), kLever * axes;
+  return Wrench::NullaryExpr([&](Eigen::Index index) { return std_along(rows.col(index)); });
+}
+
+double WrenchFilter::force_std() const {
+  Wrench direction = Wrench::Zero();
+  direction.head<3>() = force().normalized();
+  return std_along(direction);
+}
+
+// Small torques do not show that a force which the arm cannot feel is small too, so the prior here is wide.
+double WrenchFilter::std_along(const Wrench& weights) const {
   const Square precision = information_ + Square::Identity() / std::pow(kWideScale * usual_force_, 2);
-  const Eigen::LLT<Square> root(precision);
-  Wrench found;
-  for (int index = 0; index < 6; ++index) {
-    found[index] = root.matrixL().solve(Wrench(rows.col(index))).norm();
-  }
-  return found;
+  return std::sqrt(weights.dot(solve(precision, weights)));
 }
 
 }  // namespace probdyn

@@ -1,6 +1,7 @@
 // benchmark SNAPSHOT JOINT...
 //
-// Prints the time of one `update`, and of Pinocchio's `rnea` on the same arm, in the best of several rounds.
+// Prints the time of one `update` of the controller and of the force sensor, and of Pinocchio's `rnea` on the
+// same arm, in the best of several rounds.
 #include <chrono>
 #include <iostream>
 #include <pinocchio/algorithm/rnea.hpp>
@@ -35,39 +36,50 @@ int main(int count, char** values) try {
   }
   pinocchio::Data data(model);
   std::vector<Motion> states;
-  std::vector<State> reports;
+  const std::vector<State> reports = untouched(snapshot, kStates);
   std::vector<std::array<Eigen::VectorXd, 3>> vectors;
   for (int step = 0; step < kStates; ++step) {
     const Motion& state = states.emplace_back(sway(snapshot.arm, step * kPeriod));
-    reports.push_back(reported(state));
     vectors.push_back({state.position, state.velocity, state.acceleration});
   }
+
+  const auto compare = [&](const char* name, const auto& start, const auto& update) {
+    double ours = 1e9;
+    double theirs = 1e9;
+    for (int round = 0; round < kRounds; ++round) {
+      start();
+      ours = std::min(ours, microseconds(update));
+      theirs = std::min(theirs, microseconds([&](int step) {
+                          pinocchio::rnea(model, data, vectors[step][0], vectors[step][1], vectors[step][2]);
+                        }));
+    }
+    std::cout << name << ": update " << ours << " µs, rnea " << theirs << " µs, ratio " << ours / theirs << '\n';
+  };
+  const auto check = [&](Fault fault) {
+    if (fault) {
+      throw Refusal(describe(fault, snapshot.arm.joints));
+    }
+  };
 
   for (const bool busy : {false, true}) {
     Settings settings = busy_settings();
     settings.driver_adds_gravity = busy;
     Controller controller(settings, snapshot);
-    double ours = 1e9;
-    double theirs = 1e9;
-    for (int round = 0; round < kRounds; ++round) {
+    const auto start = [&] {
       controller.start(reports[0]);
       if (busy) {
         controller.offer(snapshot);
       }
-      ours = std::min(ours, microseconds([&](int step) {
-                        reports[step].effort = controller.command().effort;
-                        controller.update(reports[step], states[step], kPeriod);
-                      }));
-      theirs = std::min(theirs, microseconds([&](int step) {
-                          pinocchio::rnea(model, data, vectors[step][0], vectors[step][1], vectors[step][2]);
-                        }));
-    }
-    if (controller.fault()) {
-      throw Refusal(describe(controller.fault(), snapshot.arm.joints));
-    }
-    std::cout << (busy ? "blending, with the driver's gravity" : "following") << ": update " << ours
-              << " µs, rnea " << theirs << " µs, ratio " << ours / theirs << '\n';
+    };
+    compare(busy ? "blending, with the driver's gravity" : "following", start,
+            [&](int step) { controller.update(reports[step], states[step], kPeriod); });
+    check(controller.fault());
   }
+  ForceSensor sensor("", 1, snapshot);
+  compare(
+      "the force sensor", [&] { sensor.start(reports[0]); },
+      [&](int step) { sensor.update(reports[step], kPeriod); });
+  check(sensor.fault());
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 2;

@@ -154,9 +154,4 @@ bool sense(ForceSensor* sensor, const double* table, double seconds, double* rea
       Reflex(sensor->arm()).check(observer, true) ? 1 : 0;
   return going;
 }
-
-void debug(ForceSensor* sensor, double* out) {
-  const External& e = sensor->observer().external();
-  Eigen::Map<Eigen::VectorXd>(out, 5 * e.torque.size()) << e.level, e.noise, e.error, e.least, e.most;
-}
 }

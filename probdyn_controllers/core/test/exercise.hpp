@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "probdyn/controller.hpp"
+#include "probdyn/force_sensor.hpp"
 
 namespace probdyn {
 
@@ -18,6 +19,21 @@ inline Motion sway(const Arm& arm, double time) {
 
 /// Return what the hardware reports in a motion, with efforts that change.
 inline State reported(const Motion& motion) { return {motion.position, motion.velocity, motion.velocity}; }
+
+/// Return the states of that sway, a period apart, with the efforts of the snapshot's model.
+inline std::vector<State> untouched(const Snapshot& snapshot, int count) {
+  Evaluator evaluator(snapshot.arm);
+  Presliding memory = evaluator.presliding();
+  evaluator.start(memory, snapshot.arm.unit);
+  std::vector<State> states;
+  for (int step = 0; step < count; ++step) {
+    const Motion now = sway(snapshot.arm, step * kPeriod);
+    evaluator.place(now.position);
+    const Joints& torque = evaluator.torque(snapshot.parameters, memory, now.velocity, now.acceleration).whole;
+    states.push_back({now.position, now.velocity, torque / snapshot.parameters.status.effort_scale});
+  }
+  return states;
+}
 
 /// Return settings under which every part of `update` runs.
 inline Settings busy_settings() {

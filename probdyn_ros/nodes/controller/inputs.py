@@ -5,6 +5,8 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 
+import numpy as np
+from geometry_msgs.msg import WrenchStamped
 from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Bool, Header, String
@@ -14,6 +16,7 @@ from probdyn_ros.base.arrays import Array
 from probdyn_ros.base.errors import ProbdynError
 from probdyn_ros.control.controller import Controller
 from probdyn_ros.estimator.gate import Standing
+from probdyn_ros.monitor.wrench import link_frames
 from probdyn_ros.nodes.common import LATCHED, BaseNode
 from probdyn_ros.nodes.messages import nanoseconds, time_message
 from probdyn_ros.nodes.trajectories import read_trajectory
@@ -78,6 +81,7 @@ class EstimatorLink:
         self.has_model = False
         self._requests = node.create_publisher(JointTrajectory, f"{name}/reference", 10)
         node.create_subscription(Bool, f"{name}/contact", self._hear_contact, 10)
+        node.create_subscription(WrenchStamped, f"{name}/contact/force", self._hear_force, 1)
         node.create_subscription(String, f"{name}/robot_description", self._hear_model, LATCHED)
         if controller.settings.max_stiffening > 1:
             node.create_subscription(JointState, f"{name}/feedforward/std", self._hear_std, 10)
@@ -107,6 +111,15 @@ class EstimatorLink:
 
     def _hear_contact(self, message: Bool) -> None:
         self._controller.contact = message.data
+
+    def _hear_force(self, message: WrenchStamped) -> None:
+        controller, robot = self._controller, self._controller.robot
+        if message.header.frame_id in robot.links:
+            link = robot.links.index(message.header.frame_id)
+            jacobian, rotation = (each[link] for each in link_frames(robot, controller.arm.position))
+            parts = message.wrench.force, message.wrench.torque
+            wrench = np.array([[part.x, part.y, part.z] for part in parts]) @ rotation.T
+            controller.feel(wrench[0], -jacobian @ wrench.ravel())
 
     def _hear_model(self, message: String) -> None:
         if self._worker:

@@ -19,7 +19,7 @@ from probdyn_ros.dynamics.robot import Robot
 from probdyn_ros.nodes.common import LATCHED, BaseNode, best_effort, run
 from probdyn_ros.nodes.controller.inputs import EstimatorLink, References
 from probdyn_ros.nodes.messages import joint_state, read_sample
-from probdyn_ros.settings.controller import DRIVER_TOOL, ControllerNodeSettings, ControllerSettings
+from probdyn_ros.settings.controller import DRIVER_TOOL, REFLEX, ControllerNodeSettings, ControllerSettings
 from probdyn_ros.signals.newest import ArmState, ArmStates
 
 WATCH_PERIOD = 0.01  # s
@@ -30,7 +30,7 @@ class ControllerNode(BaseNode):
     """Sends one command for each joint state, or for the newest if several are waiting."""
 
     def __init__(self) -> None:
-        changeable = ("feedforward", *DRIVER_TOOL)
+        changeable = ("feedforward", *DRIVER_TOOL, *REFLEX)
         super().__init__(
             "probdyn_controller", ControllerSettings, ControllerNodeSettings, changeable=changeable
         )
@@ -198,6 +198,7 @@ class ControllerNode(BaseNode):
     def _take_changes(self) -> None:
         new = self.parameters.read(ControllerSettings)
         self._controller.set_driver_tool(new.driver_tool_mass, new.driver_tool_center, new.driver_tool_link)
+        self._controller.set_reflex(new.reflex_force, new.reflex_torque, new.reflex_reaction)
         self._controller.set_feedforward(new.feedforward)
 
 

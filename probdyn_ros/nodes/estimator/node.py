@@ -25,6 +25,7 @@ from probdyn_ros.estimator.store import ModelStore
 from probdyn_ros.nodes.common import LATCHED, BaseNode, run
 from probdyn_ros.nodes.estimator.declarations import Declarations
 from probdyn_ros.nodes.estimator.diagnostics import Diagnostics
+from probdyn_ros.nodes.estimator.expectation import Expectation
 from probdyn_ros.nodes.estimator.feedforward import Feedforward
 from probdyn_ros.nodes.estimator.filling import Filling
 from probdyn_ros.nodes.estimator.intake import Intake
@@ -58,7 +59,7 @@ class EstimatorNode(BaseNode):
         model = self._store.load(urdf, self.parameters.given_for(Settings)) if self._store else None
         self._urdf = urdf or (self._borrow_urdf(model) if model else self.wait_for_urdf(wiring))
         self._candidates = Description(self._urdf).independent
-        self._learning, self._expects_contact = wiring.learning, False
+        self._learning, self._expectation = wiring.learning, Expectation(self, self._expect_contact)
         self._has_given_prior = bool(model and not model.seconds)
         self._first: list[Sample] = []
         self._prior: Model | None = None
@@ -86,7 +87,6 @@ class EstimatorNode(BaseNode):
         self.create_service(Trigger, "~/roll_back", self._trigger(self._roll_back))
         self.create_service(Trigger, "~/payload_changed", self._trigger(self._payload_changed))
         self.create_service(Trigger, "~/tare", self._trigger(self._tare))
-        self.create_service(SetBool, "~/expect_contact", self._expect_contact)
         self.create_service(SetBool, "~/set_learning", self._set_learning)
 
     def step(self) -> None:
@@ -97,6 +97,7 @@ class EstimatorNode(BaseNode):
         while self._intake.backlog and time.monotonic() < deadline:
             self._update(self._intake.backlog.popleft())
         self.loop.dispatch()
+        self._expectation.renew()
         self._outputs.publish(0.0 if self._intake.backlog else OUTPUT_TURN)
         if self.estimator:
             self._declarations.apply(self.estimator)
@@ -199,7 +200,7 @@ class EstimatorNode(BaseNode):
         self.estimator, self._obstacle = Estimator.from_model(model, self._solver), ""
         self._late = LateJoints(model.robot, self._candidates, model.settings)
         self.estimator.learning = self._learning
-        self.estimator.expect_contact(self._expects_contact)
+        self.estimator.expect_contact(self._expectation.stands)
         origin = f"{model.seconds:.0f} s of saved learning" if model.seconds else "the URDF"
         self.get_logger().info(f"estimating {', '.join(model.robot.joints)}, starting from {origin}")
 
@@ -293,13 +294,9 @@ class EstimatorNode(BaseNode):
         estimator.tare()
         return "tared"
 
-    def _expect_contact(self, request: SetBool.Request, _: SetBool.Response) -> SetBool.Response:
-        self._expects_contact = request.data
+    def _expect_contact(self, expected: bool) -> None:
         if self.estimator:
-            self.estimator.expect_contact(request.data)
-        return SetBool.Response(
-            success=True, message="expecting contact" if request.data else "expecting none"
-        )
+            self.estimator.expect_contact(expected)
 
     def _set_learning(self, request: SetBool.Request, _: SetBool.Response) -> SetBool.Response:
         self._learning = request.data

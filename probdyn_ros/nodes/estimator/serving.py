@@ -31,18 +31,21 @@ class Serving:
         self._renewal, self._has_efforts = Renewal(self._describe, worker), has_efforts
         self._run = random.randrange(10**11)  # so that no declaration has the number of another run's
         self._served: Served | None = None
-        self._text, self._sent = "", -float("inf")
+        self._text, self._sent, self._sent_news = "", -float("inf"), -float("inf")
 
     def offer(self, served: Served, driver: Driver) -> None:
         """Publish what is due."""
         self._renewal.offer(served, EXPORT_SHARES[self._descriptions.get_subscription_count() > 0])
         now = time.monotonic()
-        if served is self._served or now < self._sent + PAUSES[1]:
+        if served is self._served:
             return
         is_news = not self._served or served.is_news_after(self._served)
-        if is_news or now >= self._sent + PAUSES[self._snapshots.get_subscription_count() > 0]:
+        # A declared load must reach the reflex before it is lifted, so only other news holds it up.
+        last = self._sent_news if is_news else self._sent
+        if now >= last + PAUSES[is_news or self._snapshots.get_subscription_count() > 0]:
             text = snapshot_text(served.model, driver.bare, self._status(served))
             self._served, self._sent = served, now
+            self._sent_news = now if is_news else self._sent_news
             if text != self._text:
                 self._text = text
                 self._snapshots.publish(String(data=text))

@@ -47,6 +47,7 @@ class Controller {
 
   [[nodiscard]] Fault fault() const noexcept { return fault_; }
   [[nodiscard]] Activity activity() const noexcept { return activity_; }
+  [[nodiscard]] bool is_active() const noexcept { return activity_ != Activity::inactive; }
   /// Whether there is neither an effort nor a command by which the reflex could feel a hit.
   [[nodiscard]] bool is_numb() const noexcept { return numb_; }
   [[nodiscard]] const Arm& arm() const noexcept { return arm_; }

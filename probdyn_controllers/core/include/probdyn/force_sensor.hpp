@@ -2,7 +2,6 @@
 #pragma once
 
 #include <atomic>
-#include <mutex>
 
 #include "probdyn/blend.hpp"
 #include "probdyn/fault.hpp"
@@ -17,8 +16,6 @@ namespace probdyn {
 /// thread may call the rest at the same time, apart from the readings.
 class ForceSensor {
  public:
-  enum class Activity : std::uint8_t { inactive, untouched, touched };
-
   /// `frame` is a link, or empty for the model's tool. Throws `Refusal`.
   ForceSensor(const std::string& frame, double state_timeout, const Snapshot& first);
 
@@ -32,7 +29,7 @@ class ForceSensor {
   void set_followed(bool followed) noexcept { followed_ = followed; }
 
   [[nodiscard]] Fault fault() const noexcept { return fault_; }
-  [[nodiscard]] Activity activity() const noexcept { return activity_; }
+  [[nodiscard]] bool is_active() const noexcept { return active_; }
   [[nodiscard]] const Arm& arm() const noexcept { return arm_; }
   [[nodiscard]] const std::string& frame() const noexcept { return frame_; }
 
@@ -43,7 +40,7 @@ class ForceSensor {
   bool update(const State& state, double seconds) noexcept;
 
   /// Note that no more updates will come.
-  void stop() noexcept { activity_ = Activity::inactive; }
+  void stop() noexcept { active_ = false; }
 
   /// What the world puts on the frame, in its axes. It is NaN after a fault.
   [[nodiscard]] const Wrench& wrench() const noexcept { return wrench_; }
@@ -59,9 +56,8 @@ class ForceSensor {
   const std::string frame_;
   const double state_timeout_;
   Blend blend_;
-  std::atomic<bool> taring_ = false, followed_ = false;
+  std::atomic<bool> taring_ = false, followed_ = false, active_ = false;
   std::atomic<Fault> fault_{Fault{}};
-  std::atomic<Activity> activity_ = Activity::inactive;
 
   Evaluator evaluator_;
   Measurement measurement_;

@@ -24,12 +24,7 @@ struct External {
     return values - values.max(least).min(most);
   }
 
-  /// Return by how many stds the torque is more than an untouched arm would show.
-  [[nodiscard]] double distance() const {
-    return std::sqrt((beyond_friction(torque).square() / (noise + error)).sum());
-  }
-
-  /// The same for the level, which has at most half the noise.
+  /// Return by how many stds the level is more than an untouched arm would show. It has half the noise at most.
   [[nodiscard]] double level_distance() const {
     return std::sqrt((beyond_friction(level).square() / (noise / 2 + error)).sum());
   }

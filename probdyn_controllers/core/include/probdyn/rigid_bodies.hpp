@@ -44,8 +44,11 @@ class RigidBodies {
   /// Return the rotation from a body's axes to the root's.
   [[nodiscard]] const Eigen::Matrix3d& rotation(int body) const;
 
+  /// Return where a point that is given in a body's frame is in the root's.
+  [[nodiscard]] Eigen::Vector3d point(int body, const Eigen::Vector3d& local) const;
+
   /// Fill in the Jacobian of a point that is given in a body's frame, in the root's axes.
-  void jacobian(int body, const Eigen::Vector3d& point, Jacobian& found) const;
+  void jacobian(int body, const Eigen::Vector3d& local, Jacobian& found) const;
 
  private:
   struct Tree;

@@ -26,6 +26,9 @@ class WrenchFilter {
   /// The force, in the root's axes.
   [[nodiscard]] Eigen::Vector3d force() const { return mean_.head<3>(); }
 
+  /// Return the std of the force in its own direction.
+  [[nodiscard]] double force_std() const;
+
   /// The size of the wrench, as that of a force near the tip which is as unusual.
   [[nodiscard]] double size() const { return mean_.norm(); }
 
@@ -38,12 +41,14 @@ class WrenchFilter {
  private:
   using Square = Eigen::Matrix<double, 6, 6>;
 
+  [[nodiscard]] double std_along(const Wrench& weights) const;
+
   Link frame_;
   Eigen::Vector3d tip_;  // in the body's frame
   double usual_force_;
   Jacobian jacobian_;
   Eigen::Matrix3d rotation_ = Eigen::Matrix3d::Identity();  // of the body
-  Square information_ = Square::Zero();                     // its lower half
+  Square information_ = Square::Zero();
   Wrench mean_ = Wrench::Zero();  // at the tip and in the root's axes, with the torque over a lever
 };
 

@@ -1,0 +1,119 @@
+"""When has the arm hit something, and which way should it give?
+
+To stop is not enough, since the arm would go on pushing with the force that it had when it stopped. So the
+setpoint gives way along the external torque, which needs no guess of where the arm was hit, until that has gone.
+`probdyn_controllers/core/src/reflex.cpp` does the same, and one table of cases tests both.
+"""
+
+from enum import Enum, auto
+
+import numpy as np
+
+from probdyn_ros.base.arrays import Array
+from probdyn_ros.dynamics.robot import Robot
+from probdyn_ros.dynamics.tool import BODY, Tool
+from probdyn_ros.settings.controller import ControllerSettings, per_joint
+
+USUAL_FORCES = 2.0  # the default threshold; neither a usual load nor a real arm's model error reaches it
+TOUCH_RADIUS = 0.15  # m beyond the last link's origin at which it may be touched
+GIVE_WAY, BACK_OFF = 0.05, 0.1  # joint units that the joint with the most torque goes at most
+GONE = 0.1  # of the torque at the hit
+SHORTEST_PUSH = 0.1  # s; the arm first bounces off, and would then come back
+LONGEST_PUSH = 0.5  # s; a force that follows the arm, as a weight does, never goes
+DOWNWARD = 0.7  # of the force; that may be a load, with which a floating arm would fall
+SOFT = 0.25  # of the stiffness, after a hit
+LASTS = 0.1  # s for which a force counts, unless it is felt again
+
+
+class Phase(Enum):
+    """`PUSHING` lasts until the force has gone. Only a reaction that asks for it then leads to `FLOATING`."""
+
+    IDLE = auto()
+    PUSHING = auto()
+    HOLDING = auto()
+    FLOATING = auto()
+
+
+class Reflex:
+    """`way` (n,) is the travel by which the setpoint gives way at most. `firmness` scales the stiffness."""
+
+    def __init__(self, robot: Robot, settings: ControllerSettings) -> None:
+        self._robot, self._reach, self._usual_force = robot, _reach(robot), Tool(robot).usual_force
+        self.phase, self.firmness, self.way = Phase.IDLE, 1.0, np.zeros(len(robot.joints))
+        self._force, self._torque, self._unfelt = np.zeros(3), self.way, LASTS
+        self._age = self._push = 0.0
+        self._reaction = settings.reflex_reaction
+        self.set(settings)
+
+    @property
+    def is_touched(self) -> bool:
+        """Whether a force has just been felt."""
+        return self._unfelt < LASTS
+
+    def set(self, settings: ControllerSettings) -> None:
+        """Take other thresholds, or another reaction to the next hit."""
+        torque = per_joint(settings, "reflex_torque", settings.joints, self._robot.joints)
+        self._settings, self._most_force = settings, settings.reflex_force or USUAL_FORCES * self._usual_force
+        self._most_torque = np.where(torque > 0, torque, self._most_force * self._reach)
+
+    def feel(self, force: Array, torque: Array) -> None:
+        """Take what the world puts on the arm: a force (3,) in the root's axes, and a torque (n,)."""
+        self._force, self._torque, self._unfelt = force, torque, 0.0
+
+    def advance(self, seconds: float) -> None:
+        """Move on by one step."""
+        self._unfelt += seconds
+        self._age += seconds
+        if self.phase is Phase.IDLE:
+            self.firmness = min(self.firmness + seconds / self._settings.model_ramp, 1.0)
+
+    def check(self, may_float: bool) -> str | None:
+        """Return why the arm has hit something, if it just has, and begin to react."""
+        if self.phase is not Phase.IDLE or not self.is_touched or not self._torque.any():
+            return None
+        size, is_over = np.linalg.norm(self._force), np.abs(self._torque) > self._most_torque
+        if not (size > self._most_force or is_over.any()):
+            return None
+        robot, self._reaction = self._robot, self._settings.reflex_reaction
+        may_be_load = self._force @ robot.gravity > DOWNWARD * size * np.linalg.norm(robot.gravity)
+        if self._reaction == "float" and (may_be_load or not may_float):
+            self._reaction = "hold"
+        along = self._torque * robot.unit
+        far = BACK_OFF if self._reaction == "back_off" else GIVE_WAY
+        self.way = far * robot.unit * along / np.abs(along).max()
+        self.phase, self.firmness, self._age, self._push = Phase.PUSHING, SOFT, 0.0, self.way @ self._torque
+        if size > self._most_force:
+            return "reflex: the force on the arm was over 'reflex_force'"
+        return f"reflex: the external torque at {robot.joints[is_over.argmax()]} was over 'reflex_torque'"
+
+    def is_free(self) -> bool:
+        """Return whether the setpoint should stop giving way just now."""
+        if self.phase is not Phase.PUSHING or self._age < SHORTEST_PUSH:
+            return False
+        has_gone = not self.is_touched or self.way @ self._torque < GONE * self._push
+        if self._age > LONGEST_PUSH or (has_gone and self._reaction != "back_off"):
+            self.phase = Phase.FLOATING if self._reaction == "float" else Phase.HOLDING
+        return self.phase is not Phase.PUSHING
+
+    def hold(self) -> None:
+        """Stop floating."""
+        if self.phase is Phase.FLOATING:
+            self.phase = Phase.HOLDING
+
+    def clear(self) -> None:
+        """Watch for the next hit."""
+        self.phase = Phase.IDLE
+
+
+def _reach(robot: Robot) -> Array:
+    """Return the longest lever (n,) that a force on the links has about each joint, or 1 for one that slides."""
+    model, coupling = robot.model, np.abs(robot.coupling)
+    lengths = np.zeros(model.njoints)
+    for frame in model.frames:
+        if frame.type == BODY:
+            lengths[frame.parentJoint] = max(lengths[frame.parentJoint], np.linalg.norm(frame.placement.translation))
+    strokes = robot.slides * (coupling @ np.minimum(robot.upper - robot.lower, 1.0))
+    for joint in range(model.njoints - 1, 0, -1):
+        length = lengths[joint] + np.linalg.norm(model.jointPlacements[joint].translation) + strokes[joint - 1]
+        lengths[model.parents[joint]] = max(lengths[model.parents[joint]], length)
+    return np.where(robot.slides, 1.0, lengths[1:] + TOUCH_RADIUS) @ coupling
