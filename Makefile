@@ -45,7 +45,7 @@ setup-realtime: setup ## Install the Debian packages that the C++ core needs, an
 
 test-realtime: setup-realtime ## Build the C++ core with warnings as errors, and test it
 	cmake --build $(REALTIME) --parallel 2
-	PROBDYN_REALTIME=$(REALTIME) $(VENV)/bin/python -m pytest test/realtime $(ARGS)
+	PROBDYN_REALTIME=$(REALTIME) $(VENV)/bin/python -m pytest -m realtime test/realtime test/control $(ARGS)
 
 lint-realtime: setup-realtime ## Run clang-format on all C++, and clang-tidy on the core
 	clang-format --dry-run --Werror $$(find probdyn_controllers -name '*.[ch]pp')

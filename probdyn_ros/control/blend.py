@@ -19,7 +19,7 @@ class BlendedModel:
 
     A blend of physically possible inertias is physically possible. `departure` (n,) caps how far a torque
     may be from the URDF's. The URDF's own damping and friction are left out, since they are often made up.
-    `status` is that of the last learned model.
+    `status` is that of the last learned model. It `is_trusted` if it is proven, or is the user's own choice.
     """
 
     def __init__(self, robot: Robot, driver: Driver, departure: Array, ramp: float) -> None:
@@ -34,10 +34,12 @@ class BlendedModel:
         self._models = {"learned": self._urdf, "urdf": self._urdf, "gravity": np.append(self._urdf[:-1], 0.0)}
         self._now = self._goal = self._in_inertial = self._urdf
         self._time_left, self.status = 0.0, Status(Standing.UNPROVEN, effort_scale=[1.0] * count)
+        self.is_trusted = False
 
     def learn(self, urdf: str) -> None:
         """Take a URDF of the same arm as the learned model, unless it is less proven than the last."""
-        status = Status.in_urdf(urdf, self._robot) or self.status._replace(payload=None)
+        given = Status.in_urdf(urdf, self._robot)
+        status = given or self.status._replace(payload=None)
         status.standing.check_replaces(self.status.standing)
         ours = self._robot.copy()
         theirs = ours.like(urdf)
@@ -47,6 +49,7 @@ class BlendedModel:
         payload = status.payload or 0 * theirs.parameters
         learned = np.concatenate([theirs.parameters, payload, theirs.damping, theirs.friction, [1.0]])
         self._models["learned"], self.status = learned, status
+        self.is_trusted = not given or given.standing > Standing.UNPROVEN
 
     def advance(self, feedforward: str, seconds: float) -> None:
         """Move towards the model of that name."""

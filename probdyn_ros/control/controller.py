@@ -329,8 +329,7 @@ class Controller:
         """Give way to a hit, also while the arm is held after another fault."""
         reflex, arm = self._reflex, self.arm
         reflex.advance(seconds)
-        is_proven = self.feedforward == "learned" and self._model.status.standing > Standing.UNPROVEN
-        if hit := reflex.check(may_float=is_proven):
+        if hit := reflex.check(may_float=self.feedforward == "learned" and self._model.is_trusted):
             self.fault = self.fault or hit
             self._hold_here()
             self._setpoint.go_to(self._time, arm.position + reflex.way)

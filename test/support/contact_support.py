@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from mujoco_support import Scene
 
-from probdyn_ros import Estimator, Trajectory
+from probdyn_ros import Controller, ControllerSettings, Estimator, Sample, Trajectory, export_urdf
 
 CYCLE, SPEED = 0.002, 0.3  # s, m/s
 
@@ -36,10 +36,6 @@ class Log(NamedTuple):
     def acted(self):
         return self.time[self.faulted][0]
 
-    def delay(self, threshold):
-        """From the step in which the force passed the threshold to the command that answers it."""
-        return self.acted - self.time[self.force > threshold][0] + CYCLE
-
 
 def drive(scene, controller, seconds, efforts=True, each=lambda sample: None):
     """Close the loop of a controller that commands torque."""
@@ -52,6 +48,42 @@ def drive(scene, controller, seconds, efforts=True, each=lambda sample: None):
         assert command is not None, controller.fault
         rows.append((scene.time, np.linalg.norm(scene.contact_force), scene.tool, bool(controller.fault)))
     return Log(*map(np.array, zip(*rows, strict=True)))
+
+
+class Felt:
+    """The Python controller with an estimator beside it, as the nodes wire them. It looks like a `Core`."""
+
+    def __init__(self, model, motion=None, start=0.0, **settings):
+        self.controller = Controller(model.robot, ControllerSettings.from_mapping(settings), CYCLE)
+        self.controller.set_model(export_urdf(model))
+        self.estimator, self.model, self._motion, self._memory = Estimator.from_model(model), model, motion, {}
+        self.clear_fault, self._start = self.controller.clear_fault, round(start * 1e9)
+
+    @property
+    def fault(self):
+        return self.controller.fault or ""
+
+    def set_reflex(self, **settings):
+        self.controller.set_reflex(**{name.removeprefix("reflex_"): x for name, x in settings.items()})
+
+    def step(self, stamp, position, velocity, effort):
+        controller = self.controller
+        self.estimator.update(Sample(stamp, self.model.robot.joints, position, velocity, effort))
+        now = self.estimator.interaction()
+        controller.contact = now.contact
+        if now.contact:
+            controller.feel(now.wrench[:3], now.torque)
+        if not controller.enabled:
+            controller.step(stamp, position, velocity)
+            controller.enable()
+            if self._motion:
+                controller.follow(self._motion, self._start)
+            return effort
+        command = controller.step(stamp, position, velocity, effort)
+        if request := controller.request():
+            torque = self.model.torque(*request.state, self._memory)
+            controller.answer(request.stamp, torque.mean, torque.std)
+        return command
 
 
 def carrying(model, mass, center):
