@@ -165,6 +165,16 @@
     ## A reference that starts further from the arm is refused. (rad; at least 1e-09)
     # max_reference_distance: [0.1]
 
+    ## A larger force on the arm trips the reflex. 0: twice the weight of a usual load for this arm. The three
+    ## `reflex_` settings can be changed while running. (N; at least 0)
+    # reflex_force: 0.0
+
+    ## So does a larger external torque. 0: that force, at the joint's longest lever. (N·m; at least 0)
+    # reflex_torque: [0.0]
+
+    ## Stop pushing and hold softly, float, or back off. (hold, float, back_off)
+    # reflex_reaction: hold
+
     ## The time over which a new model takes effect. (s; 0.05 to 60)
     # model_ramp: 0.5
 

@@ -17,7 +17,10 @@ from launch_ros.substitutions import FindPackageShare
 from launch import LaunchContext, LaunchDescription
 
 SHARE = FindPackageShare("probdyn_controllers")
-SENSOR, FOLLOWER = "probdyn_controllers/LearnedForceTorqueSensor", "admittance_controller/AdmittanceController"
+SENSOR, FOLLOWER = (
+    "probdyn_controllers/LearnedForceTorqueSensor",
+    "admittance_controller/AdmittanceController",
+)
 
 
 def _chain(model: dict[str, Any], frame: str) -> list[str]:
@@ -34,12 +37,16 @@ def _chain(model: dict[str, Any], frame: str) -> list[str]:
 
 
 def _completed(given: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:
-    nested = {key: _completed(given.get(key, {}), each) for key, each in defaults.items() if isinstance(each, dict)}
+    nested = {
+        key: _completed(given.get(key, {}), each) for key, each in defaults.items() if isinstance(each, dict)
+    }
     return defaults | given | nested
 
 
 def _load(context: LaunchContext) -> list[IncludeLaunchDescription]:
-    snapshot, config = (Path(LaunchConfiguration(name).perform(context)).expanduser() for name in ("snapshot", "config"))
+    snapshot, config = (
+        Path(LaunchConfiguration(name).perform(context)).expanduser() for name in ("snapshot", "config")
+    )
     try:
         model = json.loads(snapshot.read_bytes())["model"]
         frame = LaunchConfiguration("frame").perform(context) or model["sensing"]["tool"]
@@ -82,8 +89,12 @@ def generate_launch_description() -> LaunchDescription:
     shipped = PathJoinSubstitution([SHARE, "config", "admittance.yaml"])
     arguments = [
         DeclareLaunchArgument("snapshot", description="A file from `probdyn export --format snapshot`."),
-        DeclareLaunchArgument("frame", default_value="", description="The link to move. Empty: the model's tool."),
+        DeclareLaunchArgument(
+            "frame", default_value="", description="The link to move. Empty: the model's tool."
+        ),
         DeclareLaunchArgument("config", default_value=shipped, description="Your copy of admittance.yaml."),
-        DeclareLaunchArgument("controller_manager", default_value="controller_manager", description="That node's name."),
+        DeclareLaunchArgument(
+            "controller_manager", default_value="controller_manager", description="That node's name."
+        ),
     ]
     return LaunchDescription([*arguments, OpaqueFunction(function=_load)])

@@ -19,7 +19,9 @@ def _description(urdf: Path, snapshot: Path, pose: list[float]) -> str:
     except (ValueError, KeyError, TypeError) as error:
         raise ValueError(f"{snapshot} is no snapshot: write one with `probdyn export`") from error
     if len(pose) != len(names):
-        raise ValueError(f"the argument 'pose' has {len(pose)} values: give one for each of {', '.join(names)}")
+        raise ValueError(
+            f"the argument 'pose' has {len(pose)} values: give one for each of {', '.join(names)}"
+        )
     robot = ET.parse(urdf).getroot()
     for real in robot.findall("ros2_control"):
         robot.remove(real)
@@ -30,22 +32,36 @@ def _description(urdf: Path, snapshot: Path, pose: list[float]) -> str:
     for name, position in zip(names, pose, strict=True):
         joint = ET.SubElement(control, "joint", name=name)
         ET.SubElement(joint, "command_interface", name="position")
-        states = [ET.SubElement(joint, "state_interface", name=kind) for kind in ("position", "velocity", "effort")]
+        states = [
+            ET.SubElement(joint, "state_interface", name=kind) for kind in ("position", "velocity", "effort")
+        ]
         ET.SubElement(states[0], "param", name="initial_value").text = str(position)
     return ET.tostring(robot, encoding="unicode")
 
 
 def _nodes(context: LaunchContext) -> list[Node]:
-    urdf, snapshot, pose = (LaunchConfiguration(name).perform(context) for name in ("urdf", "snapshot", "pose"))
-    text = _description(Path(urdf).expanduser(), Path(snapshot).expanduser(), [float(each) for each in pose.split(",")])
-    manager = {"update_rate": 500, "joint_state_broadcaster.type": "joint_state_broadcaster/JointStateBroadcaster"}
+    urdf, snapshot, pose = (
+        LaunchConfiguration(name).perform(context) for name in ("urdf", "snapshot", "pose")
+    )
+    text = _description(
+        Path(urdf).expanduser(), Path(snapshot).expanduser(), [float(each) for each in pose.split(",")]
+    )
+    manager = {
+        "update_rate": 500,
+        "joint_state_broadcaster.type": "joint_state_broadcaster/JointStateBroadcaster",
+    }
     return [
         Node(
             package="robot_state_publisher",
             executable="robot_state_publisher",
             parameters=[{"robot_description": ParameterValue(text, value_type=str)}],
         ),
-        Node(package="controller_manager", executable="ros2_control_node", parameters=[manager], on_exit=Shutdown()),
+        Node(
+            package="controller_manager",
+            executable="ros2_control_node",
+            parameters=[manager],
+            on_exit=Shutdown(),
+        ),
         Node(package="controller_manager", executable="spawner", arguments=["joint_state_broadcaster"]),
     ]
 

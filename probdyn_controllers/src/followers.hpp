@@ -1,5 +1,5 @@
-// Does a controller move the arm by a sensor's wrench? The manager tells a controller nothing of who reads its
-// states, so this asks whenever a controller has started or stopped.
+// Does a controller move the arm by a sensor's wrench? The manager tells a controller nothing of who reads
+// its states, so this asks whenever a controller has started or stopped.
 #pragma once
 
 #include <atomic>
@@ -15,18 +15,19 @@ class Followers {
   Followers(rclcpp_lifecycle::LifecycleNode& node, const std::string& manager)
       : sensor_(node.get_name()),
         list_(node.create_client<List>(manager + "/list_controllers")),
-        activity_(node.create_subscription<Activity>(
-            manager + "/activity", rclcpp::QoS(1).transient_local(), [this](const Activity& /*news*/) {
-              is_due_ = true;
-              ask();
-            })) {}
+        activity_(node.create_subscription<Activity>(manager + "/activity", rclcpp::QoS(1).transient_local(),
+                                                     [this](const Activity& /*news*/) {
+                                                       is_due_ = true;
+                                                       ask();
+                                                     })) {}
 
   /// Ask the manager, if that is due and it can be reached.
   void ask() {
     if (list_->service_is_ready() && is_due_.exchange(false)) {
-      list_->async_send_request(std::make_shared<List::Request>(), [this](rclcpp::Client<List>::SharedFuture answer) {
-        exist_ = commands_by(sensor_, answer.get()->controller);
-      });
+      list_->async_send_request(std::make_shared<List::Request>(),
+                                [this](rclcpp::Client<List>::SharedFuture answer) {
+                                  exist_ = commands_by(sensor_, answer.get()->controller);
+                                });
     }
   }
 
@@ -42,7 +43,8 @@ class Followers {
     const auto is_sources = [&](const std::string& name) { return name.rfind(source + "/", 0) == 0; };
     return std::any_of(controllers.begin(), controllers.end(), [&](const auto& each) {
       const auto& states = each.required_state_interfaces;
-      return each.state == "active" && each.name != source && std::any_of(states.begin(), states.end(), is_sources) &&
+      return each.state == "active" && each.name != source &&
+             std::any_of(states.begin(), states.end(), is_sources) &&
              (!each.required_command_interfaces.empty() || commands_by(each.name, controllers));
     });
   }

@@ -82,8 +82,9 @@ class LearnedController : public controller_interface::ChainableControllerInterf
   /// Start the core from the hardware's state, and return whether that worked.
   bool start() {
     for (std::size_t index = 0; index < states_.size(); ++index) {
-      const auto found = std::find_if(state_interfaces_.begin(), state_interfaces_.end(),
-                                      [&](const auto& each) { return each.get_name() == state_names_[index]; });
+      const auto found =
+          std::find_if(state_interfaces_.begin(), state_interfaces_.end(),
+                       [&](const auto& each) { return each.get_name() == state_names_[index]; });
       states_[index] = found == state_interfaces_.end() ? nullptr : &*found;
     }
     Core* const ready = core();

@@ -22,15 +22,16 @@ class LearnedEffortController : public LearnedController<Controller, Params> {
     listener_ = std::make_shared<ParamListener>(get_node());
     listener_->setUserCallback([this](const Params& newest) { change(newest); });
     // The last callback to be added is asked first.
-    checking_ = get_node()->add_on_set_parameters_callback([this](const std::vector<rclcpp::Parameter>& given) {
-      std::string reason;
-      for (const rclcpp::Parameter& each : given) {
-        if (each.get_name() == "reflex_torque") {
-          reason = misfit(each.as_double_array());
-        }
-      }
-      return SetParametersResult().set__successful(reason.empty()).set__reason(reason);
-    });
+    checking_ =
+        get_node()->add_on_set_parameters_callback([this](const std::vector<rclcpp::Parameter>& given) {
+          std::string reason;
+          for (const rclcpp::Parameter& each : given) {
+            if (each.get_name() == "reflex_torque") {
+              reason = misfit(each.as_double_array());
+            }
+          }
+          return SetParametersResult().set__successful(reason.empty()).set__reason(reason);
+        });
     return CallbackReturn::SUCCESS;
   } catch (const std::exception& error) {
     refuse(error.what());
@@ -153,15 +154,18 @@ class LearnedEffortController : public LearnedController<Controller, Params> {
 
   /// Throws `Refusal`.
   void pass_changeable(Controller& controller) const {
-    controller.set_reflex({params_.reflex_force, params_.reflex_torque, probdyn::reaction_named(params_.reflex_reaction)});
+    controller.set_reflex(
+        {params_.reflex_force, params_.reflex_torque, probdyn::reaction_named(params_.reflex_reaction)});
     controller.set_driver_tool({params_.driver_tool_mass, Eigen::Vector3d(params_.driver_tool_center.data()),
-                          params_.driver_tool_link});
+                                params_.driver_tool_link});
   }
 
   /// Return why these are no thresholds for the joints, or nothing.
   [[nodiscard]] std::string misfit(const std::vector<double>& torque) const try {
-    const auto joints = static_cast<Eigen::Index>(get_node()->get_parameter("joints").as_string_array().size());
-    probdyn::per_joint("reflex_torque", torque, probdyn::Joints::Zero(std::min<Eigen::Index>(joints, probdyn::kMostJoints)));
+    const auto joints =
+        static_cast<Eigen::Index>(get_node()->get_parameter("joints").as_string_array().size());
+    probdyn::per_joint("reflex_torque", torque,
+                       probdyn::Joints::Zero(std::min<Eigen::Index>(joints, probdyn::kMostJoints)));
     return "";
   } catch (const probdyn::Refusal& refusal) {
     return refusal.what();

@@ -61,7 +61,8 @@ class LearnedForceTorqueSensor : public LearnedController<ForceSensor, sensor::P
   std::vector<StateInterface::SharedPtr> on_export_state_interfaces_list() override {
     exported_.clear();
     for (const char* name : {"force.x", "force.y", "force.z", "torque.x", "torque.y", "torque.z"}) {
-      exported_.push_back(std::make_shared<StateInterface>(get_node()->get_name() + std::string("/tool"), name));
+      exported_.push_back(
+          std::make_shared<StateInterface>(get_node()->get_name() + std::string("/tool"), name));
     }
     return exported_;
   }

@@ -1,5 +1,5 @@
-// Hardware to try the force sensor on: a stiff position-controlled arm whose efforts are those of a snapshot's
-// model, with a hand on its tool and a pad in front of it.
+// Hardware to try the force sensor on: a stiff position-controlled arm whose efforts are those of a
+// snapshot's model, with a hand on its tool and a pad in front of it.
 #include <geometry_msgs/msg/vector3.hpp>
 #include <hardware_interface/system_interface.hpp>
 #include <pluginlib/class_list_macros.hpp>
@@ -33,7 +33,8 @@ class SimulatedArm : public hardware_interface::SystemInterface {
     normal_ = evaluator_->bodies().rotation(tool().body) * tool().placement.linear().col(2);
     pad_ = normal_.dot(tip()) + kGap;
     lag_->start(torque(0 * goal_));
-    pushes_ = get_node()->create_subscription<Vector3>("~/hand", 1, [this](const Vector3& force) { hands_.set(force); });
+    pushes_ = get_node()->create_subscription<Vector3>("~/hand", 1,
+                                                       [this](const Vector3& force) { hands_.set(force); });
     return CallbackReturn::SUCCESS;
   } catch (const std::exception& error) {
     RCLCPP_ERROR(get_logger(), "%s", error.what());
@@ -90,8 +91,11 @@ class SimulatedArm : public hardware_interface::SystemInterface {
     probdyn::Jacobian jacobian;
     evaluator_->bodies().jacobian(tool().body, snapshot_.arm.tip, jacobian);
     const Joints external = jacobian.topRows<3>().transpose().lazyProduct(force);
-    return evaluator_->torque(snapshot_.parameters, presliding_, scale() * motion_.velocity, scale() * motion_.acceleration)
-               .whole - external;
+    return evaluator_
+               ->torque(snapshot_.parameters, presliding_, scale() * motion_.velocity,
+                        scale() * motion_.acceleration)
+               .whole -
+           external;
   }
 
   probdyn::Snapshot snapshot_;

@@ -142,7 +142,9 @@ class Controller:
     ) -> None:
         """Change the `reflex_` settings. None leaves one as it is."""
         given = zip(REFLEX, (force, torque, reaction), strict=True)
-        settings = self.settings.from_mapping(vars(self.settings) | {name: x for name, x in given if x is not None})
+        settings = self.settings.from_mapping(
+            vars(self.settings) | {name: x for name, x in given if x is not None}
+        )
         self._reflex.set(settings)
         self.settings = settings
 

@@ -1,7 +1,7 @@
 """When has the arm hit something, and which way should it give?
 
 To stop is not enough, since the arm would go on pushing with the force that it had when it stopped. So the
-setpoint gives way along the external torque, which needs no guess of where the arm was hit, until that has gone.
+setpoint gives way along the external torque until that has gone. This needs no guess of where it was hit.
 `probdyn_controllers/core/src/reflex.cpp` does the same, and one table of cases tests both.
 """
 
@@ -106,14 +106,18 @@ class Reflex:
 
 
 def _reach(robot: Robot) -> Array:
-    """Return the longest lever (n,) that a force on the links has about each joint, or 1 for one that slides."""
+    """Return the longest lever (n,) that a force on the links has about each joint, or 1 if it slides."""
     model, coupling = robot.model, np.abs(robot.coupling)
     lengths = np.zeros(model.njoints)
     for frame in model.frames:
         if frame.type == BODY:
-            lengths[frame.parentJoint] = max(lengths[frame.parentJoint], np.linalg.norm(frame.placement.translation))
+            lengths[frame.parentJoint] = max(
+                lengths[frame.parentJoint], np.linalg.norm(frame.placement.translation)
+            )
     strokes = robot.slides * (coupling @ np.minimum(robot.upper - robot.lower, 1.0))
     for joint in range(model.njoints - 1, 0, -1):
-        length = lengths[joint] + np.linalg.norm(model.jointPlacements[joint].translation) + strokes[joint - 1]
+        length = (
+            lengths[joint] + np.linalg.norm(model.jointPlacements[joint].translation) + strokes[joint - 1]
+        )
         lengths[model.parents[joint]] = max(lengths[model.parents[joint]], length)
     return np.where(robot.slides, 1.0, lengths[1:] + TOUCH_RADIUS) @ coupling

@@ -47,7 +47,7 @@ def sensing(model: Model) -> dict[str, Any]:
 
 
 def _doubt(model: Model, low: Array, high: Array) -> Array:
-    """Return the variance (n,) that the arm's parameters give the torque of gentle motion between two poses."""
+    """Return the variance (n,) that the parameters give the torque of gentle motion between two poses."""
     random, shape = np.random.default_rng(0), (PROBES, len(low))
     rates = GENTLE * model.robot.unit * random.uniform(-1, 1, (2, *shape))
     rows = model.regressor.copy().rows(random.uniform(low, high, shape), *rates)

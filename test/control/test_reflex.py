@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from contact_support import CYCLE, Felt, drive, gains, towards_the_post
-from mujoco_support import SENSORED, Scene, geared, taught
+from mujoco_support import SENSORED, Scene, build, taught  # noqa: F401
 
 from probdyn_ros import ProbdynError
 
@@ -18,11 +18,6 @@ def kind(request):
         return Core(model, lambda time: motion and motion.sample(time - start), **settings)
 
     return core
-
-
-@pytest.fixture(params=["sensored", "geared"])
-def build(request):
-    return SENSORED if request.param == "sensored" else geared(request.getfixturevalue("recordings"))
 
 
 def hitting(kind, build=SENSORED, soft=None, **settings):

@@ -7,6 +7,8 @@ import pytest
 
 pytest.importorskip("rclpy", reason="rclpy is not installed; `make setup` installs it")
 
+from fault_support import new_arm
+from geometry_msgs.msg import Vector3
 from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
 from ros_support import ros  # noqa: F401
@@ -15,6 +17,7 @@ from std_msgs.msg import Float64MultiArray, String
 from std_srvs.srv import SetBool, Trigger
 from trajectory_msgs.msg import JointTrajectory
 
+from probdyn_ros import fit, random_motion, track
 from probdyn_ros.base.resources import resource
 from probdyn_ros.control.trajectory import Trajectory
 from probdyn_ros.dynamics.robot import Robot
@@ -45,13 +48,13 @@ def enable(ros):
 class Rig:
     """The joint states pass through the test, which can spoil or stop them."""
 
-    def __init__(self, ros, estimator=True):
+    def __init__(self, ros, estimator=True, **estimating):
         self.ros, self.spoil, self.states, self.at = ros, lambda message: message, [], None
         arm = {"urdf": URDF, "rate": RATE, "start_position": POSE.tolist(), "inertia_error": 0.05}
         simulator = ros.start("simulator", arm, "-r", "joint_states:=true_states")
         mode = "learned" if estimator else "urdf"
         self.controller = ros.start("controller", {"urdf": URDF, "lock_step": True, "feedforward": mode})
-        self.estimator = estimator and ros.start("estimator", {"urdf": URDF})
+        self.estimator = estimator and ros.start("estimator", {"urdf": URDF, **estimating})
         self.commands = ros.listen(Float64MultiArray, COMMANDS)
         self.statuses = ros.listen(String, "probdyn_controller/status", LATCHED)
         self.relay = ros.publisher(JointState, "joint_states", subscribers=1 + bool(estimator))
@@ -136,6 +139,27 @@ def test_when_the_joint_states_stop_the_last_command_is_gravity_support(ros):
     rig.check(within=0.1)
     last_pose = rig.states[rig.at[0] - 2][0]
     np.testing.assert_allclose(rig.commands[-1].data, ROBOT.gravity_torque(last_pose), atol=1e-6)
+
+
+def test_the_estimators_force_trips_the_reflex_at_a_threshold_that_was_set_while_running(ros, tmp_path):
+    arm = new_arm(inertia_error=0.05)
+    fit([track(arm, random_motion(ROBOT, 20, center=POSE)).samples()], ROBOT).save(tmp_path / "arm.npz")
+    rig = Rig(ros, model=tmp_path / "arm.npz")
+    hand = ros.publisher(Vector3, "probdyn_simulator/tool_force")
+
+    def set_force(value):
+        request = [Parameter("reflex_force", value=value).to_parameter_msg()]
+        return ros.call(SetParameters, "probdyn_controller/set_parameters", parameters=request).results[0]
+
+    rig.run(1.0)
+    hand.publish(Vector3(y=25.0))
+    rig.run(1.0)
+    assert "reflex_force" in set_force(-1.0).reason and "fault" not in rig.statuses[-1].data
+    assert set_force(15.0).successful
+    rig.wait_for("fault: reflex")
+    hand.publish(Vector3())
+    rig.run(1.5)
+    assert 0.01 < rig.position[0] < 0.2 and np.abs(rig.states[-1][1]).max() < 0.02  # it has given way
 
 
 def test_nan_and_a_step_in_mid_motion_do_not_disturb_it(ros):

@@ -18,7 +18,7 @@ from rclpy.parameter import Parameter
 from ros_support import ros  # noqa: F401
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Bool, Float64MultiArray, Header, String
+from std_msgs.msg import Bool, Empty, Float64MultiArray, Header, String
 from std_srvs.srv import SetBool, Trigger
 from trajectory_msgs.msg import JointTrajectory
 
@@ -227,6 +227,20 @@ def test_work_in_contact_with_its_services_limits_and_spread(ros, tmp_path):
     play(samples(27, 28, push=2 * push))
     force = wrenches[-1].wrench.force
     assert not contacts[-1].data and np.hypot(force.x, force.z) < 2
+
+
+def test_while_a_force_sensor_is_followed_it_expects_contact_and_nobody_else_can_end_that(ros, tmp_path):
+    fit([samples(0, 20)], Robot.from_file(URDF)).save(file := tmp_path / "arm.npz")
+    node = Estimating(ros, urdf=URDF, model=file, save_period=0)
+    followed = ros.publisher(Empty, "probdyn/followed")
+    timer = ros.node.create_timer(0.05, lambda: followed.publish(Empty()))
+    ros.until(lambda: "is followed" in ros.call(SetBool, "probdyn/expect_contact", data=False).message)
+    node.play(samples(20, 22))
+    assert node.status(lambda values: values["received"] == "200")["state"] == "expecting contact"
+    ros.node.destroy_timer(timer)
+    ros.until(lambda: ros.call(SetBool, "probdyn/expect_contact", data=False).message == "expecting none")
+    node.play(samples(22, 24))
+    assert node.status(lambda values: values["received"] == "400")["state"] != "expecting contact"
 
 
 def test_a_warm_start_and_a_file_that_is_damaged_while_running(ros, tmp_path):

@@ -12,7 +12,10 @@ CYCLE, SPEED = 0.002, 0.3  # s, m/s
 
 def gains(build):
     """Torque control is softer than the arm's own position servo."""
-    return {"stiffness": [0.4 * each for each in build.stiffness], "damping": [0.6 * each for each in build.damping]}
+    return {
+        "stiffness": [0.4 * each for each in build.stiffness],
+        "damping": [0.6 * each for each in build.damping],
+    }
 
 
 def towards_the_post(scene, seconds=0.8):
@@ -56,7 +59,12 @@ class Felt:
     def __init__(self, model, motion=None, start=0.0, **settings):
         self.controller = Controller(model.robot, ControllerSettings.from_mapping(settings), CYCLE)
         self.controller.set_model(export_urdf(model))
-        self.estimator, self.model, self._motion, self._memory = Estimator.from_model(model), model, motion, {}
+        self.estimator, self.model, self._motion, self._memory = (
+            Estimator.from_model(model),
+            model,
+            motion,
+            {},
+        )
         self.clear_fault, self._start = self.controller.clear_fault, round(start * 1e9)
 
     @property
@@ -93,7 +101,7 @@ def carrying(model, mass, center):
 
 
 def picks(scene, seed):
-    """Yield moves between two random poses with rests between, in which some joint reaches its speed limit."""
+    """Yield moves from rest to rest between random poses. In a long one a joint reaches its speed limit."""
     random, robot, here = np.random.default_rng(seed), scene.robot, np.array(scene.build.pose)
     while True:
         there = scene.build.pose + random.uniform(-0.8, 0.8, len(here))
@@ -102,6 +110,20 @@ def picks(scene, seed):
         seconds = max(15 / 8 * np.max(np.abs(there - here) / robot.velocity_limit), 0.8)
         yield Trajectory(robot.joints, [0, seconds], [here, there], *np.zeros((2, 2, len(here))))
         here = there
+
+
+def pick_and_place(scene, core, model, moves, mass):
+    """Move at full speed, and grip or drop a load in each rest, just after the estimator has been told."""
+    for number, motion in enumerate(moves, 1):
+        core.reference = lambda time, motion=motion, start=scene.stamp / 1e9: motion.sample(time - start)
+        drive(scene, core, motion.time[-1] + 0.05)
+        load = mass * (number % 2)
+        core.offer(carrying(model, load, scene.load_center), declaration=number)
+        drive(scene, core, 0.1)
+        scene.set_load(load)
+        drive(scene, core, 0.1)
+        if core.fault:
+            return
 
 
 class Admittance:

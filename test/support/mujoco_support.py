@@ -52,6 +52,11 @@ def geared(recordings):
     )
 
 
+@pytest.fixture(params=["sensored", "geared"])
+def build(request):
+    return SENSORED if request.param == "sensored" else geared(request.getfixturevalue("recordings"))
+
+
 class Scene:
     """In the first pose, the table is `gap` m under the ball, and the post is `post` m away along y.
 
@@ -67,13 +72,17 @@ class Scene:
         for geom in spec.geoms:
             geom.contype = geom.conaffinity = 0
         self._link, kinds, rough = self.robot.links[-1], mujoco.mjtGeom, {"friction": [0.3, 0, 0]}
-        spec.body(self._link).add_geom(name="ball", size=[RADIUS, 0, 0], pos=[0, 0, build.reach], mass=0, **rough)
-        spec.worldbody.add_geom(name="table", type=kinds.mjGEOM_PLANE, size=[1, 1, 0.1], pos=[0, 0, -5], **rough)
+        spec.body(self._link).add_geom(
+            name="ball", size=[RADIUS, 0, 0], pos=[0, 0, build.reach], mass=0, **rough
+        )
+        spec.worldbody.add_geom(
+            name="table", type=kinds.mjGEOM_PLANE, size=[1, 1, 0.1], pos=[0, 0, -5], **rough
+        )
         self.model = spec.compile()
         self._start()
         self._spring, self._soft = np.zeros(3), soft and (soft, self.tool[1] + post)
         if post is not None and not soft:
-            place = self.tool + [0, post + RADIUS + 0.1, 0]
+            place = self.tool + np.array([0, post + RADIUS + 0.1, 0])
             spec.worldbody.add_geom(type=kinds.mjGEOM_CYLINDER, size=[0.1, 1, 0], pos=place, **rough)
         if gap is not None:
             spec.geom("table").pos = [0, 0, self.tool[2] - RADIUS - gap]
@@ -121,14 +130,20 @@ class Scene:
         mujoco.mj_rnePostConstraint(self.model, self.data)
         return self.data.body(self._link).cfrc_ext[3:] + self._spring
 
-    def set_load(self, mass):
-        """Add a point mass at the last link's own centre, and return where that is in its frame."""
-        self.model.body(self._link).mass[:] = self._bare_mass + mass
+    @property
+    def load_center(self):
+        """The last link's own centre, in its frame."""
         return self.model.body(self._link).ipos.copy()
+
+    def set_load(self, mass):
+        """Add a point mass at `load_center`."""
+        self.model.body(self._link).mass[:] = self._bare_mass + mass
 
     def servo(self, position, velocity):
         build, data = self.build, self.data
-        return data.qfrc_bias + build.stiffness * (position - data.qpos) + build.damping * (velocity - data.qvel)
+        return (
+            data.qfrc_bias + build.stiffness * (position - data.qpos) + build.damping * (velocity - data.qvel)
+        )
 
     def step(self, torque, hand=None):
         """Apply a torque for a period, and return the sample of its middle. `hand` pulls on the ball."""

@@ -6,9 +6,9 @@ namespace probdyn {
 namespace {
 
 constexpr double kOverspeed = 1.2;
-constexpr double kSoft = 0.25;  // of the stiffness, after a hit
-constexpr double kRestingShare = 0.05;   // of the speed limit
-constexpr double kCornerShare = 0.1;     // of the speed limit; a larger step of the velocity is smoothed
+constexpr double kSoft = 0.25;          // of the stiffness, after a hit
+constexpr double kRestingShare = 0.05;  // of the speed limit
+constexpr double kCornerShare = 0.1;    // of the speed limit; a larger step of the velocity is smoothed
 // A spline through a planner's points passes the limits that the points keep, by up to these.
 constexpr double kSplineSpeed = 1.1;    // times the limit
 constexpr double kSplineTravel = 0.01;  // in joint units
@@ -127,7 +127,8 @@ Setpoint Controller::braking() const noexcept {
 void Controller::observe_drives(const Joints& effort, double seconds) {
   const Joints sent = command_.effort + drivers_torque_;
   const Status& status = blend_.now().status;
-  const Joints expected = status.effort_without_gravity ? sent - evaluator_.bodies().gravity(arm_.urdf) : sent;
+  const Joints expected =
+      status.effort_without_gravity ? sent - evaluator_.bodies().gravity(arm_.urdf) : sent;
   if (activity() == Activity::floating) {
     evaluator_.start(drivers_presliding_, measured().velocity);
     const Joints friction = drivers_friction(
@@ -345,7 +346,8 @@ Joints Controller::wanted_effort(bool support_only) {
     const Joints gravity = evaluator_.bodies().gravity(driver_);
     drivers_torque_ += gravity;
     driver_ = blend_.now().payload - driver_tool_.held();
-    effort = clip(effort - gravity - driver_load_.carried(evaluator_.bodies().gravity(driver_)), limits_.effort);
+    effort =
+        clip(effort - gravity - driver_load_.carried(evaluator_.bodies().gravity(driver_)), limits_.effort);
   }
   return effort;
 }

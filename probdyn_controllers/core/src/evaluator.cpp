@@ -6,7 +6,7 @@ namespace probdyn {
 namespace {
 
 constexpr double kSliding = 0.1;   // rad/s; a joint that starts faster has its friction fully built up
-constexpr double kCreep = 0.02;  // rad/s; a slower joint sticks and slips
+constexpr double kCreep = 0.02;    // rad/s; a slower joint sticks and slips
 constexpr double kSaturated = 20;  // from here on tanh is one, and exp of minus twice that is nothing
 
 // Eigen works on several values at once in exp, but not in tanh.
@@ -66,8 +66,8 @@ void Evaluator::place(const Joints& position) {
   }
 }
 
-const Torque& Evaluator::torque(const Parameters& parameters, const Presliding& memory, const Joints& velocity,
-                                const Joints& acceleration) {
+const Torque& Evaluator::torque(const Parameters& parameters, const Presliding& memory,
+                                const Joints& velocity, const Joints& acceleration) {
   bodies_.move(velocity, acceleration);
   torque_.urdf = bodies_.torque(urdf_);
   const Joints speed = through(to_motor_speed_, velocity);
@@ -84,7 +84,8 @@ const Torque& Evaluator::torque(const Parameters& parameters, const Presliding& 
     }
     const int part = term.friction ? static_cast<int>(term.kind != Kind::velocity) : 2;
     auto sum = sums.col(term.at_motor && coupled_ ? part + 3 : part);
-    const auto added = (term.kind == Kind::dahl ? memory : columns_).col(sources_[place]) * parameters.drives.col(place);
+    const auto added =
+        (term.kind == Kind::dahl ? memory : columns_).col(sources_[place]) * parameters.drives.col(place);
     if (term.by_load) {
       sum += added * load_;
     } else {
@@ -112,7 +113,8 @@ Joints Evaluator::momentum(const Parameters& parameters, const Joints& velocity)
 }
 
 Joints Evaluator::friction_band(const Sensing& sensing, const Joints& velocity) const {
-  const Joints stuck = (through(to_motor_speed_, velocity).square() * (-0.5 / (kCreep * kCreep))).max(-kSaturated).exp();
+  const Joints stuck =
+      (through(to_motor_speed_, velocity).square() * (-0.5 / (kCreep * kCreep))).max(-kSaturated).exp();
   return through(to_joint_band_, stuck * (sensing.breakaway + sensing.breakaway_per_load * load_));
 }
 

@@ -10,7 +10,8 @@ namespace {
 // Time constants, in s. The first two are all that delays the torque and the wrench.
 constexpr double kPrefilter = 0.002;
 constexpr double kFast = 0.003;
-constexpr double kDifferenced = 0.012;  // in place of that: differenced twice, a stamp's jitter looks like a hit
+constexpr double kDifferenced =
+    0.012;  // in place of that: differenced twice, a stamp's jitter looks like a hit
 constexpr double kLevel = 0.02;
 constexpr double kSlow = 0.15;
 constexpr double kNoiseMemory = 0.5;
@@ -76,7 +77,8 @@ bool Observer::update(Evaluator& evaluator, const Parameters& parameters, const 
     external_.noise = sensing.noise;
   }
   weigh_error(evaluator, sensing, torque, arm.now().position, seconds);
-  const Joints found = residual(evaluator, parameters, predicted, torque, arm.now().position, effort, sent, seconds);
+  const Joints found =
+      residual(evaluator, parameters, predicted, torque, arm.now().position, effort, sent, seconds);
   if (!found.allFinite()) {
     age_ = 0;
     return false;
@@ -86,7 +88,9 @@ bool Observer::update(Evaluator& evaluator, const Parameters& parameters, const 
   age_ += seconds;
 
   External& outside = external_;
-  outside.torque = notice_ > 0 ? without_declared_change(evaluator, fast + sensing.delay + sensing.smoothing, seconds) : residual_;
+  outside.torque = notice_ > 0
+                       ? without_declared_change(evaluator, fast + sensing.delay + sensing.smoothing, seconds)
+                       : residual_;
   outside.level += low_pass(kLevel, seconds) * (outside.torque - outside.level);
   mean_ += low_pass(std::min(kSlow, age_), seconds) * (outside.torque - mean_);
   const Joints square = (outside.torque - outside.level).square();
@@ -123,8 +127,8 @@ void Observer::weigh_error(const Evaluator& evaluator, const Sensing& sensing, c
   const double far = ((from_middle.abs() - (sensing.high - sensing.low) / 2) / unit_).maxCoeff();
   const Joints friction = torque.dry + torque.viscous;
   external_.error = sensing.error + std::clamp(far, 0.0, 1.0) * sensing.far_error +
-                    (kGainError * torque.whole).square() + (kChangeError * (urdf_torque_ - lately_)).square() +
-                    (kFrictionError * friction).square();
+                    (kGainError * torque.whole).square() +
+                    (kChangeError * (urdf_torque_ - lately_)).square() + (kFrictionError * friction).square();
   // A lagging effort still shows the friction of a moment ago.
   const Joints band = evaluator.friction_band(sensing, velocity_);
   band_ = band.max(band_ + low_pass(kLevel + sensing.delay + sensing.smoothing, seconds) * (band - band_));
@@ -135,7 +139,8 @@ void Observer::weigh_error(const Evaluator& evaluator, const Sensing& sensing, c
 
 // Return the model's torque less the drives', which is what the world adds.
 Joints Observer::residual(Evaluator& evaluator, const Parameters& parameters, const Joints& predicted,
-                          const Torque& torque, const Joints& position, const Joints& effort, const Joints& sent, double seconds) {
+                          const Torque& torque, const Joints& position, const Joints& effort,
+                          const Joints& sent, double seconds) {
   const Status& status = parameters.status;
   const Joints rate = (torque.urdf - urdf_torque_) * (1 / (kLevel + seconds));
   urdf_torque_ += seconds * rate;
@@ -183,7 +188,8 @@ void Observer::tare(Evaluator& evaluator, const Parameters& parameters) {
   const Joints weight = 1 / (external_.error + band_.square() / 3);
   const Eigen::Matrix4d precision =
       Eigen::Matrix4d::Identity() + columns.transpose().lazyProduct(weight.matrix().asDiagonal() * columns);
-  const Eigen::Vector4d found = precision.llt().solve(columns.transpose().lazyProduct((weight * felt).matrix()));
+  const Eigen::Vector4d found =
+      precision.llt().solve(columns.transpose().lazyProduct((weight * felt).matrix()));
   tared_load_.col(tool_).head<4>() = load * found;
   const Joints left = felt - columns.lazyProduct(found).array();
   const Joints zeros = left - clip(left * (1 - weight * external_.error), band_);

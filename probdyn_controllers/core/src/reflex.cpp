@@ -65,11 +65,13 @@ Fault Reflex::check(const Observer& observer, bool proven) {
   // A threshold that the user has not given also waits until the model's error cannot be the cause.
   const bool is_clear = most.is_force_given || force.norm() > kBeyondDoubt * observer.wrench().force_std();
   const Joints doubt = (1 - most.is_torque_given) * kBeyondDoubt * external.variance().sqrt();
-  const Fault found = is_forced && is_clear ? Fault{Cause::hit}
-                                            : blame(Cause::joint_hit, external.torque.abs() > most.torque.max(doubt));
+  const Fault found = is_forced && is_clear
+                          ? Fault{Cause::hit}
+                          : blame(Cause::joint_hit, external.torque.abs() > most.torque.max(doubt));
   if (found) {
     const bool may_be_load = force.dot(down_) > kDownward * force.norm();
-    reaction_ = most.reaction == Reaction::floats && (may_be_load || !proven) ? Reaction::hold : most.reaction;
+    reaction_ =
+        most.reaction == Reaction::floats && (may_be_load || !proven) ? Reaction::hold : most.reaction;
     const Joints along = external.torque * unit_;
     way_ = (reaction_ == Reaction::back_off ? kBackOff : kGiveWay) * unit_ * along / along.abs().maxCoeff();
     push_ = (way_ * external.torque).sum();

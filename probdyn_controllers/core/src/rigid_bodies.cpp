@@ -80,8 +80,8 @@ void RigidBodies::move(const Joints& velocity, const Joints& acceleration) {
     auto& [spin, spin_rate, origin] = tree.rates[index];
     spin.noalias() = back * parent.spin;
     spin_rate.noalias() = back * parent.spin_rate;
-    origin.noalias() =
-        back * (parent.origin + parent.spin_rate.cross(offset) + parent.spin.cross(parent.spin.cross(offset)));
+    origin.noalias() = back * (parent.origin + parent.spin_rate.cross(offset) +
+                               parent.spin.cross(parent.spin.cross(offset)));
     if (body.slides) {
       origin += rate + 2 * spin.cross(speed);
     } else {
@@ -121,7 +121,9 @@ Joints RigidBodies::gravity(const Inertias& inertias) {
 
 const Eigen::Matrix3d& RigidBodies::rotation(int body) const { return tree_->data.oMi[body + 1].rotation(); }
 
-Vector3d RigidBodies::point(int body, const Vector3d& local) const { return tree_->data.oMi[body + 1].act(local); }
+Vector3d RigidBodies::point(int body, const Vector3d& local) const {
+  return tree_->data.oMi[body + 1].act(local);
+}
 
 void RigidBodies::jacobian(int body, const Vector3d& local, Jacobian& found) const {
   const Tree& tree = *tree_;

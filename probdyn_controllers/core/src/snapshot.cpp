@@ -193,9 +193,9 @@ void read_status(const Json& model, const std::vector<int>& order, Parameters& p
 // Stand in for what a snapshot lacks: the last body is the tool, and a joint errs by a share of its torque.
 void guess_sensing(Snapshot& snapshot) {
   auto& [arm, parameters] = snapshot;
-  const auto last = std::max_element(arm.links.begin(), arm.links.end(), [](const auto& left, const auto& right) {
-    return left.second.body < right.second.body;
-  });
+  const auto last = std::max_element(
+      arm.links.begin(), arm.links.end(),
+      [](const auto& left, const auto& right) { return left.second.body < right.second.body; });
   require(last != arm.links.end(), "it has no links");
   arm.tool = last->first;
   arm.usual_force = kUsualWeight * std::max(arm.urdf.row(0).sum(), 1.0);

@@ -73,8 +73,8 @@ void WrenchFilter::update(const RigidBodies& bodies, const Joints& torque, const
 
 Wrench WrenchFilter::local() const {
   const Eigen::Vector3d force = rotation_.transpose() * mean_.head<3>();
-  const Eigen::Vector3d torque =
-      kLever * (rotation_.transpose() * mean_.tail<3>()) + (tip_ - frame_.placement.translation()).cross(force);
+  const Eigen::Vector3d torque = kLever * (rotation_.transpose() * mean_.tail<3>()) +
+                                 (tip_ - frame_.placement.translation()).cross(force);
   Wrench found;
   found << frame_.placement.linear().transpose() * force, frame_.placement.linear().transpose() * torque;
   return found;

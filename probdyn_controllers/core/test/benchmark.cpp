@@ -53,7 +53,8 @@ int main(int count, char** values) try {
                           pinocchio::rnea(model, data, vectors[step][0], vectors[step][1], vectors[step][2]);
                         }));
     }
-    std::cout << name << ": update " << ours << " µs, rnea " << theirs << " µs, ratio " << ours / theirs << '\n';
+    std::cout << name << ": update " << ours << " µs, rnea " << theirs << " µs, ratio " << ours / theirs
+              << '\n';
   };
   const auto check = [&](Fault fault) {
     if (fault) {

@@ -117,7 +117,8 @@ const char* evaluate(const char* text, const char* joints, double* states, int l
       const Motion motion{row(state, 0, count), row(state, 1, count), row(state, 2, count)};
       evaluator.place(motion.position);
       evaluator.travel(memory, motion.position - row(state, index > 0 ? -3 : 0, count));
-      const Joints& torque = evaluator.torque(snapshot.parameters, memory, motion.velocity, motion.acceleration).whole;
+      const Joints& torque =
+          evaluator.torque(snapshot.parameters, memory, motion.velocity, motion.acceleration).whole;
       std::copy(torque.begin(), torque.end(), state + 2 * count);
     }
   });

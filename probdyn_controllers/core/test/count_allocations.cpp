@@ -1,9 +1,9 @@
 // count_allocations SNAPSHOT JOINT...
 //
 // Prints how often `offer` allocates, which shows that counting works, and then how often `start` and
-// `update` do.
+// `update` do, of the controller and of the force sensor.
 #include <iostream>
-#include <limits>
+#include <tuple>
 
 #include "exercise.hpp"
 
@@ -27,10 +27,51 @@ void* aligned_alloc(std::size_t alignment, std::size_t size) {
 }
 // NOLINTEND(bugprone-reserved-identifier)
 
+using namespace probdyn;
+
+namespace {
+
+// The arm is pushed, a load is declared, and at last an effort dies. The sensor is tared on the way.
+long allocations_in_contact(Snapshot snapshot) {
+  snapshot.parameters.status.standing = Standing::proven;
+  std::vector<State> states = untouched(snapshot, 1500);
+  Controller controller(busy_settings(), snapshot);
+  ForceSensor sensor("", 0.05, snapshot);
+  controller.set_reflex({1, {0}, Reaction::back_off});
+  long before = allocations;
+  controller.start(states[0]);
+  sensor.start(states[0]);
+  bool has_hit = false;
+  for (int step = 1; step < 1500; ++step) {
+    State& state = states[step];
+    if (step == 200) {
+      sensor.tare();
+    } else if (step == 1000) {
+      before -= allocations;
+      snapshot.parameters.status.declaration = 1;
+      controller.offer(snapshot);
+      sensor.offer(snapshot);
+      before += allocations;
+    }
+    state.effort += step > 1300 ? kNothing : step > 100 ? 20 : 0;
+    controller.update(state, sway(snapshot.arm, step * kPeriod), kPeriod);
+    sensor.update(state, kPeriod);
+    std::ignore = sensor.observer().wrench().local_std();
+    has_hit =
+        has_hit || controller.fault().cause == Cause::hit || controller.fault().cause == Cause::joint_hit;
+  }
+  if (!has_hit || sensor.fault().cause != Cause::effort_dead) {
+    throw Refusal("the reflex or the search for dead efforts has not run");
+  }
+  return allocations - before;
+}
+
+}  // namespace
+
 int main(int count, char** values) try {
-  using namespace probdyn;
   const Snapshot snapshot = read_snapshot(values[1], {values + 2, values + count});
   Controller controller(busy_settings(), snapshot);
+  controller.set_reflex({1e9, {1e9}, Reaction::hold});  // these efforts are no arm's
   long elsewhere = 0;
   const long before = allocations;
   Motion now = sway(snapshot.arm, 0);
@@ -65,7 +106,8 @@ int main(int count, char** values) try {
   }
   controller.braking().advance(now, false, kPeriod);
   const long in_real_time = allocations - before - elsewhere;
-  std::cout << elsewhere << ' ' << in_real_time << ' ' << step << '\n';
+  const long in_contact = allocations_in_contact(snapshot);
+  std::cout << elsewhere << ' ' << in_real_time + in_contact << ' ' << step << '\n';
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 2;

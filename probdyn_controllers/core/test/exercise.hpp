@@ -29,7 +29,8 @@ inline std::vector<State> untouched(const Snapshot& snapshot, int count) {
   for (int step = 0; step < count; ++step) {
     const Motion now = sway(snapshot.arm, step * kPeriod);
     evaluator.place(now.position);
-    const Joints& torque = evaluator.torque(snapshot.parameters, memory, now.velocity, now.acceleration).whole;
+    const Joints& torque =
+        evaluator.torque(snapshot.parameters, memory, now.velocity, now.acceleration).whole;
     states.push_back({now.position, now.velocity, torque / snapshot.parameters.status.effort_scale});
   }
   return states;

@@ -22,6 +22,16 @@ bool runs_within_limits(Controller& controller) {
   return (controller.command().effort.abs() <= controller.arm().max_effort).all();
 }
 
+bool is_finite_or_says_why(const Snapshot& snapshot) {
+  ForceSensor sensor("", 1, snapshot);
+  sensor.start(reported(sway(snapshot.arm, 0)));
+  sensor.tare();
+  for (int step = 1; step < 4; ++step) {
+    sensor.update(reported(sway(snapshot.arm, step * 0.05)), 0.05);
+  }
+  return sensor.fault() || sensor.wrench().allFinite();
+}
+
 }  // namespace
 
 int main(int count, char** values) try {
@@ -34,7 +44,7 @@ int main(int count, char** values) try {
     try {
       const Snapshot snapshot = read_snapshot(*file, joints);
       Controller fresh(busy_settings(), snapshot);
-      sound = runs_within_limits(fresh) && sound;
+      sound = runs_within_limits(fresh) && is_finite_or_says_why(snapshot) && sound;
       running.offer(snapshot);
       std::cout << "taken\n";
     } catch (const Refusal& refusal) {

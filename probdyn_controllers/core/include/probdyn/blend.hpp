@@ -32,8 +32,8 @@ class Blend {
 
   /// Make the newest parameters the goal.
   ///
-  /// A hand can pass for a load, and an arm that is `led` by one would then carry it, with no feedback to stop
-  /// it. So that arm takes only its first proven model, and a load that the user has declared.
+  /// A hand can pass for a load, and an arm that is `led` by one would then carry it, with no feedback to
+  /// stop it. So that arm takes only its first proven model, and a load that the user has declared.
   void collect(bool led) noexcept {
     waiting_ = posted_.collect() || waiting_;
     if (waiting_ && (!led || is_vouched_for(posted_.held()))) {

@@ -10,7 +10,8 @@ namespace probdyn {
 /// An effort is dead once it has been missing for a moment, or has stayed the same while its joint moved.
 ///
 /// A coarse or slow sensor repeats itself too. So a stall counts only if it is far longer than that sensor's
-/// usual ones. Many read zero over a wide range, so the caller judges a zero, and passes it as missing or not.
+/// usual ones. Many read zero over a wide range, so the caller judges a zero, and passes it as missing or
+/// not.
 class DeadEfforts {
  public:
   explicit DeadEfforts(Joints unit) : unit_(std::move(unit)) { start(); }

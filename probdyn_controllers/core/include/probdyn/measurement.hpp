@@ -64,11 +64,12 @@ class Measurement {
   static constexpr double kStandstill = 1e-3;     // rad/s
   static constexpr double kSlowestBus = 0.02;     // s
 
-  // Without a velocity, only the efforts tell a bus that is slower than the loop from an arm that has stopped.
+  // Without a velocity, only the efforts tell a bus that is slower than the loop from an arm that has
+  // stopped.
   [[nodiscard]] bool is_repeat(const State& state, double seconds) const {
     return now_.velocity.abs().maxCoeff() > kStandstill &&
            (state.velocity.allFinite() ? (state.velocity == now_.velocity).all()
-                         : seconds < kSlowestBus && (state.effort == effort_).all());
+                                       : seconds < kSlowestBus && (state.effort == effort_).all());
   }
 
   Joints speed_, turning_;

@@ -24,7 +24,8 @@ struct External {
     return values - values.max(least).min(most);
   }
 
-  /// Return by how many stds the level is more than an untouched arm would show. It has half the noise at most.
+  /// Return by how many stds the level is more than an untouched arm would show. It has half the noise at
+  /// most.
   [[nodiscard]] double level_distance() const {
     return std::sqrt((beyond_friction(level).square() / (noise / 2 + error)).sum());
   }
@@ -43,8 +44,8 @@ class Observer {
   /// Take the next state, with the evaluator in its pose. `effort` is in the driver's units.
   ///
   /// If an effort is dead, the torque that was `sent` stands in. Returns false if that is NaN too.
-  bool update(Evaluator& evaluator, const Parameters& parameters, const Measurement& arm, const Joints& effort,
-              const Joints& sent, double seconds);
+  bool update(Evaluator& evaluator, const Parameters& parameters, const Measurement& arm,
+              const Joints& effort, const Joints& sent, double seconds);
 
   /// Take it that nothing touches the arm now. What is felt becomes a load on the tool, and new zeros.
   void tare(Evaluator& evaluator, const Parameters& parameters);
@@ -63,7 +64,8 @@ class Observer {
   void weigh_error(const Evaluator& evaluator, const Sensing& sensing, const Torque& torque,
                    const Joints& position, double seconds);
   Joints residual(Evaluator& evaluator, const Parameters& parameters, const Joints& predicted,
-                  const Torque& torque, const Joints& position, const Joints& effort, const Joints& sent, double seconds);
+                  const Torque& torque, const Joints& position, const Joints& effort, const Joints& sent,
+                  double seconds);
   Joints without_declared_change(Evaluator& evaluator, double lag, double seconds);
 
   Inertias urdf_;
@@ -79,12 +81,12 @@ class Observer {
   int dead_ = -1;
   double age_ = 0;  // s since the start
 
-  Joints velocity_, measured_;         // through the first low-pass
-  Joints residual_, urdf_torque_;      // through the second
-  Joints lately_, band_;               // the model's torque and friction's band, lately
-  Joints mean_;                        // of the external torque, for a tare
-  Inertias payload_, change_;          // the model's load, and what that had before the last declared one
-  Joints changed_;                     // the torque of `change_`
+  Joints velocity_, measured_;     // through the first low-pass
+  Joints residual_, urdf_torque_;  // through the second
+  Joints lately_, band_;           // the model's torque and friction's band, lately
+  Joints mean_;                    // of the external torque, for a tare
+  Inertias payload_, change_;      // the model's load, and what that had before the last declared one
+  Joints changed_;                 // the torque of `change_`
   double declaration_ = kNothing, notice_ = 0;
   Inertias tared_load_;
   Joints zeros_;

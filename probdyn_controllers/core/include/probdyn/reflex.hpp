@@ -1,5 +1,5 @@
-// When has the arm hit something, and which way should it give? The Python package's `control/reflex.py` gives
-// the reasons.
+// When has the arm hit something, and which way should it give? The Python package's `control/reflex.py`
+// gives the reasons.
 #pragma once
 
 #include "probdyn/fault.hpp"

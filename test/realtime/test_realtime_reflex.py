@@ -1,0 +1,37 @@
+"""What only the C++ reflex does. test/control/test_reflex.py has what both controllers do."""
+
+from itertools import islice
+
+import numpy as np
+import pytest
+from contact_support import CYCLE, drive, gains, pick_and_place, picks, towards_the_post
+from mujoco_support import SENSORED, Scene, build, taught  # noqa: F401
+from realtime_support import Core
+
+pytestmark = pytest.mark.realtime
+
+
+def test_without_efforts_it_feels_a_hit_by_its_command(build):
+    scene = Scene(build=build, period=CYCLE, post=0.08, soft=3000.0)
+    motion = towards_the_post(scene)
+    core = Core(taught(build), lambda time: motion.sample(time - 1.3), **gains(build))
+    log = drive(scene, core, 2.0, efforts=False)
+    passed = log.time[np.argmax(log.force > 2 * taught(build).regressor.mount.usual_force)]
+    assert core.fault.startswith("reflex") and not core.is_numb
+    assert abs(log.acted - passed) <= 0.01 and log.force[log.at(log.acted + 0.5) :].max() < 15
+
+
+@pytest.mark.parametrize("efforts", [False, True])
+def test_where_the_driver_adds_its_own_feedback_only_efforts_can_tell(efforts):
+    core = Core(taught(), commands_position=True, **gains(SENSORED))
+    drive(Scene(period=CYCLE), core, 0.3, efforts)
+    assert core.is_numb != efforts and not core.fault
+
+
+def test_a_declared_pick_and_place_at_full_speed_does_not_trip_it(build):
+    scene, model = Scene(build=build, period=CYCLE), taught(build)
+    core = Core(model, **gains(build))
+    pick_and_place(
+        scene, core, model, islice(picks(scene, seed=0), 10), model.regressor.mount.usual_force / 10
+    )
+    assert not core.fault
