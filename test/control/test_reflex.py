@@ -53,7 +53,8 @@ def test_at_a_post_it_acts_at_once_and_stops_pushing(kind, build, soft):
     later = log.force[log.at(log.acted + 0.5) :].max()
     print(f"\n{1e3 * delay:.0f} ms, at most {log.force.max():.0f} N, later {later:.1f} N")
     assert controller.fault.startswith("reflex") and over.any()
-    assert delay <= (0.05 if kind is Felt else 0.01) and later < 15
+    # Against the pad the force rises so slowly that each newton of error costs over 2 ms.
+    assert delay <= (0.05 if kind is Felt else 0.02 if soft else 0.01) and later < 15
     assert np.abs(scene.data.qvel).max() < 0.02
 
 

@@ -191,8 +191,8 @@ def test_an_untouched_arm_does_not_creep_and_a_hand_moves_it(build):
     arm.run(1.0)
     scene.hand = np.zeros(3)
     arm.run(1.0)
-    let_go = arm.position
-    assert not arm.run(5.0)[0].any() and np.abs(arm.position - let_go).max() < 1e-6
+    let_go = arm.servo.goal
+    assert not arm.run(5.0)[0].any() and np.abs(arm.servo.goal - let_go).max() < 1e-6
     assert scene.tool[1] - start[1] > 0.05 and np.abs(scene.tool - start)[[0, 2]].max() < 0.05
 
 

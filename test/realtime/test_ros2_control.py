@@ -12,9 +12,11 @@ pytest.importorskip("controller_manager_msgs", reason="ros2_control comes only w
 from control_msgs.action import FollowJointTrajectory
 from control_msgs.msg import JointTrajectoryControllerState
 from fault_support import START, TRAVEL, moveit_goal, new_arm, tool_position
+from rcl_interfaces.srv import SetParameters
 from rclpy.action import ActionClient
 from rclpy.executors import SingleThreadedExecutor
-from ros2_control_support import CHAIN, LIMIT, Manager
+from rclpy.parameter import Parameter
+from ros2_control_support import CHAIN, LIMIT, Chain
 from ros_support import PATIENCE, ros  # noqa: F401
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
@@ -82,7 +84,7 @@ def start_estimator(manager, folder, *more):
 
 def test_from_a_file_it_tracks_is_cancelled_and_floats(ros, folder):
     arm = new_arm(**PERFECT_ENCODERS, rate=1000.0)
-    manager = Manager(ros, arm, snapshot=str(folder / "arm.json"))
+    manager = Chain(ros, arm, snapshot=str(folder / "arm.json"))
     assert manager.switch(on=CHAIN)
     error = tracking(manager, 6)
 
@@ -133,7 +135,7 @@ def done(manager, future):
 @pytest.mark.parametrize("scale", [1.0, 0.5])
 def test_a_moveit_goal_at_full_speed_ends_at_its_last_point(ros, folder, scale):
     arm, front = new_arm(**PERFECT_ENCODERS), "fr3_arm_controller"
-    manager = Manager(ros, arm, front, scale, snapshot=str(folder / "arm.json"))
+    manager = Chain(ros, arm, front, scale, snapshot=str(folder / "arm.json"))
     assert manager.switch(on=[CHAIN[0], front])
     states = ros.listen(JointTrajectoryControllerState, f"/{front}/controller_state")
     handle, begun = send(manager, goal := moveit_goal(TRAVEL, 2.5, 5.0), front), arm.time
@@ -150,7 +152,7 @@ def test_a_moveit_goal_at_full_speed_ends_at_its_last_point(ros, folder, scale):
 
 def test_after_a_cancel_it_brakes_and_does_not_come_back(ros, folder):
     arm = new_arm(**PERFECT_ENCODERS)
-    manager = Manager(ros, arm, snapshot=str(folder / "arm.json"))
+    manager = Chain(ros, arm, snapshot=str(folder / "arm.json"))
     assert manager.switch(on=CHAIN)
     handle = send(manager, moveit_goal(TRAVEL, 0.5, 2.0))
     ros.until(lambda: arm.velocity[0] > 0.45, "motion", LIMIT)
@@ -166,7 +168,7 @@ def test_after_a_cancel_it_brakes_and_does_not_come_back(ros, folder):
 @pytest.mark.parametrize("floating", [False, True])
 def test_when_the_states_are_lost_the_fallback_holds_the_arm(ros, folder, floating):
     arm = new_arm(**PERFECT_ENCODERS)
-    manager = Manager(ros, arm, snapshot=str(folder / "arm.json"))
+    manager = Chain(ros, arm, snapshot=str(folder / "arm.json"))
     assert manager.switch(on=["hold_controller"])  # which leaves a position command to go stale
     assert manager.switch(on=["floating_controller"] if floating else CHAIN, off=["hold_controller"])
     if floating:
@@ -188,14 +190,45 @@ def test_when_the_states_are_lost_the_fallback_holds_the_arm(ros, folder, floati
 @pytest.mark.parametrize("driver_holds", [False, True])
 def test_without_a_fallback_it_is_only_configured_if_the_driver_holds(ros, folder, driver_holds):
     given = {"snapshot": str(folder / "arm.json"), "fallback_controllers": None, "driver_holds": driver_holds}
-    manager = Manager(ros, new_arm(), loads=driver_holds, **given)
+    manager = Chain(ros, new_arm(), loads=driver_holds, **given)
     assert manager.switch(on=CHAIN) == driver_holds
     assert ("nothing would hold the arm" in manager.process.output) != driver_holds
 
 
+def test_the_reflex_acts_at_a_force_that_was_set_while_running(ros, folder):
+    arm = new_arm(**PERFECT_ENCODERS)
+    manager = Chain(ros, arm, snapshot=str(folder / "arm.json"))
+    assert manager.switch(on=CHAIN)
+
+    def change(name, value):
+        request = [Parameter(name, value=value).to_parameter_msg()]
+        return ros.call(SetParameters, f"/{CHAIN[0]}/set_parameters", parameters=request).results[0]
+
+    for name, bad in (("reflex_force", -1.0), ("reflex_torque", [1.0, 2.0]), ("reflex_reaction", "flee")):
+        assert name in change(name, bad).reason
+    assert change("reflex_force", 120.0).successful
+    arm.tool_force = np.array([0.0, 0.0, 70.0])
+    manager.run(0.5)
+    assert manager.status() == "following" and change("reflex_force", 0.0).successful
+    ros.until(lambda: "fault: reflex" in manager.status(), "the reflex")
+    arm.tool_force = None
+    manager.run(1.0)
+    assert manager.active() == set(CHAIN) and np.abs(arm.velocity).max() < 0.01
+    assert manager.switch(off=CHAIN[1:]) and ros.call(Trigger, f"/{CHAIN[0]}/clear_fault").success
+    manager.run(0.1)
+    assert manager.switch(on=CHAIN[1:])
+    assert tracking(manager, 4) < 2e-3 and manager.status() == "following"
+
+
+@pytest.mark.parametrize("bad", [{"reflex_force": -1.0}, {"reflex_torque": [1.0, 2.0]}])
+def test_a_bad_threshold_is_refused_by_name_before_it_can_run(ros, folder, bad):
+    manager = Chain(ros, new_arm(), loads=False, snapshot=str(folder / "arm.json"), **bad)
+    assert f"'{next(iter(bad))}'" in manager.process.output and not manager.switch(on=CHAIN)
+
+
 def test_from_the_topic_it_follows_a_load_and_outlives_the_estimator(ros, folder):
     arm = new_arm(**PERFECT_ENCODERS)
-    manager = Manager(ros, arm)
+    manager = Chain(ros, arm)
     assert manager.status() == "waiting for a snapshot" and not manager.switch(on=CHAIN)
     estimator = start_estimator(manager, folder)
     ros.until(lambda: manager.status() == "inactive", "a snapshot")
@@ -211,7 +244,7 @@ def test_from_the_topic_it_follows_a_load_and_outlives_the_estimator(ros, folder
 
 def test_an_empty_trajectory_through_the_estimator_stops_the_arm(ros, folder):
     arm = new_arm(**PERFECT_ENCODERS)
-    manager = Manager(ros, arm, snapshot=str(folder / "arm.json"))
+    manager = Chain(ros, arm, snapshot=str(folder / "arm.json"))
     stops = ros.listen(JointTrajectory, "/probdyn/trajectory_with_effort")
     start_estimator(manager, folder)
     requests = ros.publisher(JointTrajectory, "/probdyn/trajectory")

@@ -126,26 +126,39 @@ def pick_and_place(scene, core, model, moves, mass):
             return
 
 
-class Admittance:
-    """The law of ros2_controllers' admittance_controller with no stiffness, on a position servo.
+class Servo:
+    """A position-controlled arm. Its integrator hunts within the friction band, as a real one does."""
 
-    The servo has an integrator, which hunts within the friction band as a real one does.
-    """
+    def __init__(self, scene: Scene):
+        self.scene, self.goal = scene, scene.data.qpos.copy()
+        self._last, self._integral = self.goal, np.zeros(len(self.goal))
+
+    def step(self):
+        scene, rate, self._last = self.scene, (self.goal - self._last) / self.scene.period, self.goal
+        self._integral += 5 * scene.period * (self.goal - scene.data.qpos)
+        return scene.step(scene.servo(self.goal + self._integral, rate))
+
+
+class Admittance:
+    """The law of ros2_controllers' admittance_controller with no stiffness, on a position servo."""
 
     def __init__(self, scene: Scene, sensor, mass=10.0, damping=200.0):
-        self.scene, self.sensor, self.mass, self.damping = scene, sensor, mass, damping
-        self.position, self.velocity = scene.data.qpos.copy(), np.zeros(3)
-        self.pressing, self._integral = np.zeros(3), np.zeros(len(self.position))
+        self.scene, self.servo, self.sensor, self.mass, self.damping = (
+            scene,
+            Servo(scene),
+            sensor,
+            mass,
+            damping,
+        )
+        self.velocity, self.pressing = np.zeros(3), np.zeros(3)
 
     def run(self, seconds):
         """Return the force that was read and the true one, in the root's axes: (N, 3) each."""
         scene, rows = self.scene, []
         for _ in range(round(seconds / scene.period)):
             rate = np.linalg.pinv(scene.whole_jacobian)[:, :3] @ self.velocity
-            self.position = self.position + scene.period * rate
-            self._integral += 5 * scene.period * (self.position - scene.data.qpos)
-            sample = scene.step(scene.servo(self.position + self._integral, rate))
-            force = scene.rotation @ self.sensor.sense(sample)[:3]
+            self.servo.goal = self.servo.goal + scene.period * rate
+            force = self.sensor.sense(self.servo.step())[:3] @ scene.rotation.T
             assert not self.sensor.fault
             self.velocity += scene.period * (force + self.pressing - self.damping * self.velocity) / self.mass
             rows.append((force, scene.contact_force + scene.hand))

@@ -1,4 +1,4 @@
-"""The real controller manager, in lock-step with the built-in arm."""
+"""The real controller manager, in lock-step with the built-in arm or with one in MuJoCo."""
 
 import select
 import socket
@@ -16,7 +16,8 @@ if not Path(PREFIXES.get("probdyn_controllers", ""), "lib", "libsocket_arm.so").
     )
 
 from builtin_interfaces.msg import Duration
-from controller_manager_msgs.srv import SwitchController
+from contact_support import Servo
+from controller_manager_msgs.srv import ListControllers, SwitchController
 from ros_support import PATIENCE
 from rosgraph_msgs.msg import Clock
 from std_msgs.msg import String
@@ -28,14 +29,17 @@ CHAIN = ["learned_effort_controller", "joint_trajectory_controller"]
 LIMIT = 900  # s for any process
 
 
+def shipped(name):
+    return yaml.safe_load(
+        Path(PREFIXES["probdyn_controllers"], "share/probdyn_controllers/config", name).read_text()
+    )
+
+
 class Manager:
-    """The arm steps whenever the test spins. `log` gets its time and position at each step.
+    """The arm steps whenever the test spins. `scale` is the speed scaling that its driver reports."""
 
-    `front` names the trajectory controller, and `scale` is its speed scaling. While `blind`, states are NaN.
-    """
-
-    def __init__(self, ros, arm, front=CHAIN[1], scale=1.0, loads=True, **parameters):
-        self.ros, self.arm, self.log, self.blind, self._statuses = ros, arm, [], False, {}
+    def __init__(self, ros, robot, period, scale=1.0):
+        self.ros, self.robot, self._statuses, self._commands = ros, robot, {}, 0
         self._server, self._link = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET), None
         self._server.bind(str(ros.folder / "arm"))
         self._server.listen()
@@ -46,32 +50,33 @@ class Manager:
         spin_once = ros.loop.spin_once
         ros.loop.spin_once = lambda _: (self._serve(), spin_once(0))
 
-        shipped = Path(PREFIXES["probdyn_controllers"], "share/probdyn_controllers/config/chain.yaml")
-        chain = yaml.safe_load(shipped.read_text())
-        for name in ("learned_effort_controller", "floating_controller"):
-            chain[f"/**/{name}"]["ros__parameters"] |= parameters
-            chain[f"/**/{name}"]["ros__parameters"] = {
-                key: value
-                for key, value in chain[f"/**/{name}"]["ros__parameters"].items()
-                if value is not None
-            }
-        chain[f"/**/{front}"] = chain.pop(f"/**/{CHAIN[1]}")
-        chain[f"/**/{front}"]["ros__parameters"]["speed_scaling"] = {"state_interface": "speed/scale"}
-        chain["/**/broadcaster"] = {
-            "ros__parameters": {"type": "joint_state_broadcaster/JointStateBroadcaster"}
-        }
-        (config := ros.folder / "chain.yaml").write_text(yaml.safe_dump(chain))
         programs = Path(PREFIXES["controller_manager"], "lib", "controller_manager")
-        rate = f"update_rate:={round(1 / arm.period)}"
-        options = ["--ros-args", "-p", rate, "-p", "use_sim_time:=true"]
+        options = ["--ros-args", "-p", f"update_rate:={round(1 / period)}", "-p", "use_sim_time:=true"]
         options += ["-r", f"robot_description:={description.topic_name}"]  # an earlier test's may linger
         self.process = ros.run([programs / "ros2_control_node", *options], LIMIT)
-        launch = ros.run(
-            ["ros2", "launch", "probdyn_controllers", "chain.launch.py", f"config:={config}"], LIMIT
+
+    def launch(self, name, sections, *arguments):
+        """Launch with these sections and a joint state broadcaster, and return whether all were loaded."""
+        broadcaster = {"ros__parameters": {"type": "joint_state_broadcaster/JointStateBroadcaster"}}
+        (config := self.ros.folder / "config.yaml").write_text(
+            yaml.safe_dump(sections | {"/**/broadcaster": broadcaster})
         )
-        ros.until(lambda: not launch.alive, "the launch", 2 * PATIENCE)
-        assert ("has died" not in launch.output) == loads, launch.output + self.process.output
-        assert not loads or self.switch(on=["broadcaster"])
+        command = ["ros2", "launch", "probdyn_controllers", name, f"config:={config}", *arguments]
+        self.launched = self.ros.run(command, LIMIT)
+        self.ros.until(lambda: not self.launched.alive, "the launch", 2 * PATIENCE)
+        return (
+            self.launched.wait() == 0
+            and "has died" not in self.launched.output
+            and self.switch(on=["broadcaster"])
+        )
+
+    @property
+    def output(self):
+        return self.launched.output + self.process.output
+
+    def active(self):
+        listed = self.ros.call(ListControllers, "/controller_manager/list_controllers").controller
+        return {each.name for each in listed if each.state == "active"} - {"broadcaster"}
 
     def status(self, name=CHAIN[0]):
         if name not in self._statuses:
@@ -86,22 +91,21 @@ class Manager:
         return self.ros.call(SwitchController, "/controller_manager/switch_controller", **fields).ok
 
     def run(self, seconds):
-        end = self.arm.time + seconds
-        self.ros.until(lambda: self.arm.time >= end, "simulated time", LIMIT)
+        end = self.stamp + 1e9 * seconds
+        self.ros.until(lambda: self.stamp >= end, "simulated time", LIMIT)
 
     def _urdf(self, scale):
         states = "".join(f'<state_interface name="{kind}"/>' for kind in ("position", "velocity", "effort"))
         commands = "".join(f'<command_interface name="{kind}"/>' for kind in ("effort", "position"))
-        joints = (f'<joint name="{name}">{commands}{states}</joint>' for name in self.arm.robot.joints)
+        joints = (f'<joint name="{name}">{commands}{states}</joint>' for name in self.robot.joints)
         plugin = "<plugin>probdyn_controllers/SocketArm</plugin>"
         plugin += f'<param name="socket">{self.ros.folder}/arm</param>'
         control = f'<ros2_control name="arm" type="system"><hardware>{plugin}</hardware>{"".join(joints)}'
         control += '<gpio name="speed"><state_interface name="scale">'
         control += f'<param name="initial_value">{scale}</param></state_interface></gpio>'
-        return self.arm.robot.urdf.replace("</robot>", f"{control}</ros2_control></robot>")
+        return self.robot.urdf.replace("</robot>", f"{control}</ros2_control></robot>")
 
     def _serve(self):
-        arm = self.arm
         assert self.process.alive, f"the controller manager has died:\n{self.process.output}"
         if select.select([self._link or self._server], [], [], 0.02)[0]:
             if not self._link:
@@ -110,15 +114,67 @@ class Manager:
                 return
             else:
                 self._obey(*command.reshape(2, -1))
-            sample = arm.step()
-            state = np.concatenate([sample.position, sample.velocity, sample.effort])
-            self._link.send((state * (np.nan if self.blind else 1)).tobytes())
-            self.log.append((arm.time, *arm.position))
-        elif not self.log[1:]:  # the manager starts only on a running clock
-            arm.advance()
+                self._commands += 1
+            self._link.send(self._step().tobytes())
+        elif not self._commands:  # the manager starts only on a running clock
+            self._step()
         else:  # rclcpp can miss the tick that ends its sleep, and wakes again only when the time changes
             self._nudges += 1
-        self._clock.publish(Clock(clock=time_message(arm.stamp + self._nudges)))
+        self._clock.publish(Clock(clock=time_message(self.stamp + self._nudges)))
+
+
+class Following(Manager):
+    """admittance.launch.py on a position-controlled `Scene`. `spoil` changes the efforts that are reported.
+
+    `log` gets the true force at each step.
+    """
+
+    def __init__(self, ros, scene, snapshot, *arguments, sections=None):
+        self.scene, self.servo, self.log, self.spoil = scene, Servo(scene), [], lambda effort: effort
+        super().__init__(ros, scene.robot, scene.period)
+        sections = shipped("admittance.yaml") | (sections or {})
+        self.loaded = self.launch("admittance.launch.py", sections, f"snapshot:={snapshot}", *arguments)
+
+    @property
+    def stamp(self):
+        return self.scene.stamp
+
+    def _obey(self, effort, position):
+        self.servo.goal = position if np.isfinite(position).all() else self.servo.goal
+
+    def _step(self):
+        sample = self.servo.step()
+        self.log.append(self.scene.contact_force + self.scene.hand)
+        return np.concatenate([sample.position, sample.velocity, self.spoil(sample.effort)])
+
+
+class Chain(Manager):
+    """chain.launch.py on the built-in arm. `log` gets its time and position at each step.
+
+    `front` names the trajectory controller. While `blind`, the states are NaN.
+    """
+
+    def __init__(self, ros, arm, front=CHAIN[1], scale=1.0, loads=True, **parameters):
+        self.arm, self.log, self.blind = arm, [], False
+        super().__init__(ros, arm.robot, arm.period, scale)
+        chain = shipped("chain.yaml")
+        for name in ("learned_effort_controller", "floating_controller"):
+            given = chain[f"/**/{name}"]["ros__parameters"] | parameters
+            chain[f"/**/{name}"]["ros__parameters"] = {key: x for key, x in given.items() if x is not None}
+        chain[f"/**/{front}"] = chain.pop(f"/**/{CHAIN[1]}")
+        chain[f"/**/{front}"]["ros__parameters"]["speed_scaling"] = {"state_interface": "speed/scale"}
+        assert self.launch("chain.launch.py", chain) == loads, self.output
+
+    @property
+    def stamp(self):
+        return self.arm.stamp
+
+    def _step(self):
+        sample = self.arm.step()
+        self.log.append((self.arm.time, *self.arm.position))
+        return np.concatenate([sample.position, sample.velocity, sample.effort]) * (
+            np.nan if self.blind else 1
+        )
 
     def _obey(self, effort, position):
         """Once it has had a torque, this driver keeps the last one until it is given a position."""

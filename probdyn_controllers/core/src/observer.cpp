@@ -33,6 +33,7 @@ Observer::Observer(const Arm& arm, const Evaluator& evaluator, const std::string
       continuous_(arm.continuous),
       tool_(arm.links.at(arm.tool).body),
       tip_(arm.tip),
+      down_(arm.gravity.normalized()),
       usual_force_(arm.usual_force),
       presliding_(evaluator.presliding()),
       efforts_(arm.unit),
@@ -41,6 +42,7 @@ Observer::Observer(const Arm& arm, const Evaluator& evaluator, const std::string
       payload_(0 * urdf_),
       change_(payload_),
       tared_load_(payload_),
+      tare_doubt_(payload_),
       zeros_(0 * unit_) {
   start();
 }
@@ -77,6 +79,9 @@ bool Observer::update(Evaluator& evaluator, const Parameters& parameters, const 
     external_.noise = sensing.noise;
   }
   weigh_error(evaluator, sensing, torque, arm.now().position, seconds);
+  if (has_tared_load_) {
+    external_.error += evaluator.bodies().torque(tare_doubt_).square();
+  }
   const Joints found =
       residual(evaluator, parameters, predicted, torque, arm.now().position, effort, sent, seconds);
   if (!found.allFinite()) {
@@ -191,6 +196,9 @@ void Observer::tare(Evaluator& evaluator, const Parameters& parameters) {
   const Eigen::Vector4d found =
       precision.llt().solve(columns.transpose().lazyProduct((weight * felt).matrix()));
   tared_load_.col(tool_).head<4>() = load * found;
+  // One pose does not show how high the load's centre is.
+  tare_doubt_.col(tool_).segment<3>(1) =
+      kReach * tared_load_(0, tool_) * (evaluator.bodies().rotation(tool_).transpose() * down_);
   const Joints left = felt - columns.lazyProduct(found).array();
   const Joints zeros = left - clip(left * (1 - weight * external_.error), band_);
   const Joints step = felt - left + zeros - before - zeros_;

@@ -33,7 +33,7 @@ namespace {
 
 // The arm is pushed, a load is declared, and at last an effort dies. The sensor is tared on the way.
 long allocations_in_contact(Snapshot snapshot) {
-  snapshot.parameters.status.standing = Standing::proven;
+  snapshot.parameters.status.standing = Standing::checked;
   std::vector<State> states = untouched(snapshot, 1500);
   Controller controller(busy_settings(), snapshot);
   ForceSensor sensor("", 0.05, snapshot);

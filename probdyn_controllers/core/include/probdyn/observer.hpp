@@ -71,7 +71,7 @@ class Observer {
   Inertias urdf_;
   Joints unit_, continuous_;
   int tool_;
-  Eigen::Vector3d tip_;
+  Eigen::Vector3d tip_, down_;
   double usual_force_;
   Presliding presliding_;
   DeadEfforts efforts_;
@@ -88,7 +88,7 @@ class Observer {
   Inertias payload_, change_;      // the model's load, and what that had before the last declared one
   Joints changed_;                 // the torque of `change_`
   double declaration_ = kNothing, notice_ = 0;
-  Inertias tared_load_;
+  Inertias tared_load_, tare_doubt_;  // and one std of what the tare could not see of it
   Joints zeros_;
   double mass_at_tare_ = 0;
   bool has_tared_load_ = false;
