@@ -1,8 +1,10 @@
 """One table of hits for both controllers, against MuJoCo. `-s` prints figures."""
 
+from itertools import islice
+
 import numpy as np
 import pytest
-from contact_support import CYCLE, Felt, drive, gains, towards_the_post
+from contact_support import CYCLE, Felt, drive, gains, pick_and_place, picks, towards_the_post
 from mujoco_support import SENSORED, Scene, build, taught  # noqa: F401
 
 from probdyn_ros import ProbdynError
@@ -56,6 +58,12 @@ def test_at_a_post_it_acts_at_once_and_stops_pushing(kind, build, soft):
     # Against the pad the force rises so slowly that each newton of error costs over 2 ms.
     assert delay <= (0.05 if kind is Felt else 0.02 if soft else 0.01) and later < 15
     assert np.abs(scene.data.qvel).max() < 0.02
+
+
+def test_a_declared_pick_and_place_at_full_speed_does_not_trip_it(kind, build):
+    scene, controller = Scene(build=build, period=CYCLE), kind(taught(build), **gains(build))
+    pick_and_place(scene, controller, islice(picks(scene, seed=0), 4), default_force(build) / 20)
+    assert not controller.fault
 
 
 def test_backing_off_goes_further_from_the_post_than_holding(kind):

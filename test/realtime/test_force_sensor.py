@@ -7,10 +7,10 @@ import numpy as np
 import pinocchio as pin
 import pytest
 from cell_support import BENT, SEVEN, Cell, rms, taught
-from contact_support import CYCLE, Admittance, carrying
+from contact_support import CYCLE, Admittance
 from mujoco_support import SENSORED, Scene, build  # noqa: F401
 from mujoco_support import taught as taught_in_mujoco
-from realtime_support import Sensor
+from realtime_support import Sensor, carrying
 
 from probdyn_ros import Model, ProbdynError, Robot, Settings, fit
 from probdyn_ros.control.realtime import sealed, snapshot_text

@@ -1,10 +1,8 @@
 """What only the C++ reflex does. test/control/test_reflex.py has what both controllers do."""
 
-from itertools import islice
-
 import numpy as np
 import pytest
-from contact_support import CYCLE, drive, gains, pick_and_place, picks, towards_the_post
+from contact_support import CYCLE, drive, gains, towards_the_post
 from mujoco_support import SENSORED, Scene, build, taught  # noqa: F401
 from realtime_support import Core
 
@@ -26,12 +24,3 @@ def test_where_the_driver_adds_its_own_feedback_only_efforts_can_tell(efforts):
     core = Core(taught(), commands_position=True, **gains(SENSORED))
     drive(Scene(period=CYCLE), core, 0.3, efforts)
     assert core.is_numb != efforts and not core.fault
-
-
-def test_a_declared_pick_and_place_at_full_speed_does_not_trip_it(build):
-    scene, model = Scene(build=build, period=CYCLE), taught(build)
-    core = Core(model, **gains(build))
-    pick_and_place(
-        scene, core, model, islice(picks(scene, seed=0), 10), model.regressor.mount.usual_force / 10
-    )
-    assert not core.fault

@@ -65,7 +65,8 @@ class Felt:
             motion,
             {},
         )
-        self.clear_fault, self._start = self.controller.clear_fault, round(start * 1e9)
+        self.clear_fault, self.follow = self.controller.clear_fault, self.controller.follow
+        self._start = round(start * 1e9)
 
     @property
     def fault(self):
@@ -73,6 +74,11 @@ class Felt:
 
     def set_reflex(self, **settings):
         self.controller.set_reflex(**{name.removeprefix("reflex_"): x for name, x in settings.items()})
+
+    def declare(self, mass, center):
+        self.estimator.set_payload(mass, center)
+        self.model = self.estimator.model
+        self.controller.set_model(export_urdf(self.model))
 
     def step(self, stamp, position, velocity, effort):
         controller = self.controller
@@ -94,12 +100,6 @@ class Felt:
         return command
 
 
-def carrying(model, mass, center):
-    estimator = Estimator.from_model(model)
-    estimator.set_payload(mass, center, stamp=0)
-    return estimator.model
-
-
 def picks(scene, seed):
     """Yield moves from rest to rest between random poses. In a long one a joint reaches its speed limit."""
     random, robot, here = np.random.default_rng(seed), scene.robot, np.array(scene.build.pose)
@@ -112,17 +112,17 @@ def picks(scene, seed):
         here = there
 
 
-def pick_and_place(scene, core, model, moves, mass):
-    """Move at full speed, and grip or drop a load in each rest, just after the estimator has been told."""
+def pick_and_place(scene, controller, moves, mass):
+    """Grip or drop a load in the rest after each move, just after it has been declared. Ends at a fault."""
+    drive(scene, controller, 0.6)
     for number, motion in enumerate(moves, 1):
-        core.reference = lambda time, motion=motion, start=scene.stamp / 1e9: motion.sample(time - start)
-        drive(scene, core, motion.time[-1] + 0.05)
-        load = mass * (number % 2)
-        core.offer(carrying(model, load, scene.load_center), declaration=number)
-        drive(scene, core, 0.1)
-        scene.set_load(load)
-        drive(scene, core, 0.1)
-        if core.fault:
+        controller.follow(motion, scene.stamp)
+        drive(scene, controller, motion.time[-1] + 0.05)
+        controller.declare(mass * (number % 2), scene.load_center)
+        drive(scene, controller, 0.1)
+        scene.set_load(mass * (number % 2))
+        drive(scene, controller, 0.1)
+        if controller.fault:
             return
 
 

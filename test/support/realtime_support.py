@@ -55,6 +55,12 @@ def evaluate(text, joints, *states):
     return table[:, 2]
 
 
+def carrying(model, mass, center):
+    estimator = Estimator.from_model(model)
+    estimator.set_payload(mass, center, stamp=0)
+    return estimator.model
+
+
 class Core:
     """`step` is the Python controller's, with `reference(t)` in place of joint_trajectory_controller.
 
@@ -63,7 +69,7 @@ class Core:
 
     def __init__(self, model, reference=lambda time: None, driver=None, **settings):
         self.reference, self.going, self.commands = reference, True, []
-        self._handle, self._stamp = ctypes.c_void_p(), None
+        self._handle, self._stamp, self._model = ctypes.c_void_p(), None, model
         self._table = np.zeros((8, len(model.robot.joints)))
         given = json.dumps({"joints": model.robot.joints, "reference_lead": LEAD, **settings}).encode()
         check(bridge.create(ctypes.byref(self._handle), snapshot_text(model, driver).encode(), given))
@@ -87,6 +93,12 @@ class Core:
     def offer(self, model, **status):
         text = snapshot_text(model, status=Status.of(model)._replace(**status))
         check(bridge.offer(self._handle, text.encode()))
+
+    def declare(self, mass, center):
+        self.offer(carrying(self._model, mass, center), declaration=self._stamp)
+
+    def follow(self, motion, stamp):
+        self.reference = lambda time: motion.sample(time - stamp / 1e9)
 
     def braking(self, seconds):
         """The positions (N, n) that the fallback commands."""
@@ -176,9 +188,7 @@ def learned():
 
 
 def loaded(mass):
-    estimator = Estimator.from_model(learned())
-    estimator.set_payload(mass, (0, 0, 0.05), stamp=0, link=new_arm().tool.name)
-    return estimator.model
+    return carrying(learned(), mass, (0, 0, 0.05))
 
 
 def run(core, arm, seconds, driver=None):
