@@ -9,8 +9,6 @@ import sys
 from itertools import product, takewhile
 from pathlib import Path
 
-import numpy as np
-
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "test" / "support"))
 
 from contact_support import CYCLE, Felt, gains, pick_and_place, picks
@@ -43,10 +41,10 @@ def replaying(folder: Path, names: list[str]) -> int:
             estimator.update(sample)
             if (now := estimator.interaction()).contact:
                 # The node gives it the force on the touched link, and a program may give that on the tool.
-                force = max(now.wrench[:3], now.residual.at_link[1].mean[:3], key=np.linalg.norm)
-                reflex.feel(force, -now.torque)
-                trips += bool(reflex.check(may_float=False))
-                reflex.clear()
+                for wrench in (now.residual.at_link[1], now.residual.at_tool):
+                    reflex.feel(wrench.mean[:3], wrench.covariance[:3, :3], -now.torque)
+                    trips += bool(reflex.check(may_float=False))
+                    reflex.clear()
     return trips
 
 

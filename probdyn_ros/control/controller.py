@@ -148,13 +148,15 @@ class Controller:
         self._reflex.set(settings)
         self.settings = settings
 
-    def feel(self, force: ArrayLike, torque: ArrayLike) -> None:
-        """Take a contact's force (3,) in the root's axes, and its measured minus predicted torque (n,)."""
-        force, torque = np.asarray(force, dtype=float), np.asarray(torque, dtype=float)
-        if force.shape != (3,) or torque.shape != self.limits.effort.shape:
-            raise ProbdynError("a contact needs a force of three values, and a torque for each joint")
-        if self.enabled and np.isfinite(force).all() and np.isfinite(torque).all():
-            self._reflex.feel(force, -torque)
+    def feel(self, force: ArrayLike, covariance: ArrayLike, torque: ArrayLike) -> None:
+        """Take a contact's force in the root's axes, its covariance, and measured minus predicted torque."""
+        given = [np.asarray(each, dtype=float) for each in (force, covariance, torque)]
+        if [each.shape for each in given] != [(3,), (3, 3), self.limits.effort.shape]:
+            raise ProbdynError(
+                "a contact needs a force (3,), its covariance (3, 3) and a torque for each joint"
+            )
+        if self.enabled and all(np.isfinite(each).all() for each in given):
+            self._reflex.feel(given[0], given[1], -given[2])
 
     def follow(self, trajectory: Trajectory, start: int | None = None, checked: bool = False) -> None:
         """Follow a trajectory from the stamp `start`, or from the next step.

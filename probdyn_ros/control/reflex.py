@@ -15,6 +15,7 @@ from probdyn_ros.dynamics.tool import BODY, Tool
 from probdyn_ros.settings.controller import ControllerSettings, per_joint
 
 USUAL_FORCES = 2.0  # the default threshold; neither a usual load nor a real arm's model error reaches it
+BEYOND_DOUBT = 10.0  # stds that a force must also reach, unless the user has given the threshold
 TOUCH_RADIUS = 0.15  # m beyond the last link's origin at which it may be touched
 GIVE_WAY, BACK_OFF = 0.05, 0.1  # joint units that the joint with the most torque goes at most
 GONE = 0.1  # of the torque at the hit
@@ -41,7 +42,7 @@ class Reflex:
         self._robot, self._reach, self._usual_force = robot, _reach(robot), Tool(robot).usual_force
         self.phase, self.firmness, self.way = Phase.IDLE, 1.0, np.zeros(len(robot.joints))
         self._force, self._torque, self._unfelt = np.zeros(3), self.way, LASTS
-        self._age = self._push = 0.0
+        self._age, self._push, self._is_clear = 0.0, 0.0, False
         self._reaction = settings.reflex_reaction
         self.set(settings)
 
@@ -56,9 +57,10 @@ class Reflex:
         self._settings, self._most_force = settings, settings.reflex_force or USUAL_FORCES * self._usual_force
         self._most_torque = np.where(torque > 0, torque, self._most_force * self._reach)
 
-    def feel(self, force: Array, torque: Array) -> None:
-        """Take what the world puts on the arm: a force (3,) in the root's axes, and a torque (n,)."""
+    def feel(self, force: Array, covariance: Array, torque: Array) -> None:
+        """Take the world's force (3,) in the root's axes, its covariance, and the external torque (n,)."""
         self._force, self._torque, self._unfelt = force, torque, 0.0
+        self._is_clear = bool((force @ force) ** 2 > BEYOND_DOUBT**2 * (force @ covariance @ force))
 
     def advance(self, seconds: float) -> None:
         """Move on by one step."""
@@ -72,7 +74,8 @@ class Reflex:
         if self.phase is not Phase.IDLE or not self.is_touched or not self._torque.any():
             return None
         size, is_over = np.linalg.norm(self._force), np.abs(self._torque) > self._most_torque
-        if not (size > self._most_force or is_over.any()):
+        is_forced = size > self._most_force and (self._is_clear or self._settings.reflex_force > 0)
+        if not (is_forced or is_over.any()):
             return None
         robot, self._reaction = self._robot, self._settings.reflex_reaction
         may_be_load = self._force @ robot.gravity > DOWNWARD * size * np.linalg.norm(robot.gravity)
@@ -82,7 +85,7 @@ class Reflex:
         far = BACK_OFF if self._reaction == "back_off" else GIVE_WAY
         self.way = far * robot.unit * along / np.abs(along).max()
         self.phase, self.firmness, self._age, self._push = Phase.PUSHING, SOFT, 0.0, self.way @ self._torque
-        if size > self._most_force:
+        if is_forced:
             return "reflex: the force on the arm was over 'reflex_force'"
         return f"reflex: the external torque at {robot.joints[is_over.argmax()]} was over 'reflex_torque'"
 

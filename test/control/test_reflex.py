@@ -99,6 +99,14 @@ def test_whoever_presses_on_purpose_raises_the_force_while_it_runs(kind):
     assert "'reflex_force'" in controller.fault
 
 
+def test_by_default_the_python_controller_waits_until_a_force_is_beyond_doubt():
+    for settings, std, acts in (({}, 3.0, True), ({}, 30.0, False), ({"reflex_force": 55.0}, 30.0, True)):
+        scene, felt = holding(Felt, **settings)
+        felt.controller.feel([0, 70, 0], std**2 * np.eye(3), np.ones(7))
+        drive(scene, felt, CYCLE)
+        assert bool(felt.fault) == acts
+
+
 def test_a_joints_own_threshold_names_it(kind):
     scene, controller = holding(kind, reflex_torque=[5.0, 0, 0, 0, 0, 0, 0])
     pushed(scene, controller, (0, 0, 25), 0.3)

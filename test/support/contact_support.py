@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from mujoco_support import Scene
+from mujoco_support import Scene, taught
 
 from probdyn_ros import Controller, ControllerSettings, Estimator, Sample, Trajectory, export_urdf
 
@@ -86,7 +86,7 @@ class Felt:
         now = self.estimator.interaction()
         controller.contact = now.contact
         if now.contact:
-            controller.feel(now.wrench[:3], now.torque)
+            controller.feel(now.wrench[:3], now.wrench_covariance[:3, :3], now.torque)
         if not controller.enabled:
             controller.step(stamp, position, velocity)
             controller.enable()
@@ -101,14 +101,20 @@ class Felt:
 
 
 def picks(scene, seed):
-    """Yield moves from rest to rest between random poses. In a long one a joint reaches its speed limit."""
+    """Yield moves from rest to rest between random poses, as fast as the speed and effort limits allow."""
     random, robot, here = np.random.default_rng(seed), scene.robot, np.array(scene.build.pose)
     while True:
         there = scene.build.pose + random.uniform(-0.8, 0.8, len(here))
         there = np.clip(there, robot.lower + 0.1, robot.upper - 0.1)
-        # A quintic's top speed is 15/8 of its mean. Short moves are as quick as the motors allow.
-        seconds = max(15 / 8 * np.max(np.abs(there - here) / robot.velocity_limit), 0.8)
-        yield Trajectory(robot.joints, [0, seconds], [here, there], *np.zeros((2, 2, len(here))))
+        # A quintic's top speed is 15/8 of its mean.
+        for seconds in max(
+            15 / 8 * np.max(np.abs(there - here) / robot.velocity_limit), 0.8
+        ) * 1.1 ** np.arange(9):
+            move = Trajectory(robot.joints, [0, seconds], [here, there], *np.zeros((2, 2, len(here))))
+            states = np.swapaxes([move.sample(time) for time in np.linspace(0, seconds, 20)], 0, 1)
+            if (np.abs(taught(scene.build).torque(*states).mean) < 0.75 * robot.effort_limit).all():
+                break  # the rest is for the load and the feedback
+        yield move
         here = there
 
 

@@ -81,7 +81,11 @@ class EstimatorLink:
         self.has_model = False
         self._requests = node.create_publisher(JointTrajectory, f"{name}/reference", 10)
         node.create_subscription(Bool, f"{name}/contact", self._hear_contact, 10)
-        node.create_subscription(WrenchStamped, f"{name}/contact/force", self._hear_force, 1)
+        self._felt = {"force": WrenchStamped(), "force/std": WrenchStamped()}
+        for part in self._felt:
+            node.create_subscription(
+                WrenchStamped, f"{name}/contact/{part}", partial(self._hear_force, part), 1
+            )
         node.create_subscription(String, f"{name}/robot_description", self._hear_model, LATCHED)
         if controller.settings.max_stiffening > 1:
             node.create_subscription(JointState, f"{name}/feedforward/std", self._hear_std, 10)
@@ -112,14 +116,16 @@ class EstimatorLink:
     def _hear_contact(self, message: Bool) -> None:
         self._controller.contact = message.data
 
-    def _hear_force(self, message: WrenchStamped) -> None:
-        controller, robot = self._controller, self._controller.robot
-        if message.header.frame_id in robot.links:
-            link = robot.links.index(message.header.frame_id)
+    def _hear_force(self, part: str, message: WrenchStamped) -> None:
+        controller, robot, self._felt[part] = self._controller, self._controller.robot, message
+        mean, std = self._felt.values()
+        if mean.header == std.header and mean.header.frame_id in robot.links:
+            link = robot.links.index(mean.header.frame_id)
             jacobian, rotation = (each[link] for each in link_frames(robot, controller.arm.position))
-            parts = message.wrench.force, message.wrench.torque
-            wrench = np.array([[part.x, part.y, part.z] for part in parts]) @ rotation.T
-            controller.feel(wrench[0], -jacobian @ wrench.ravel())
+            vectors = mean.wrench.force, mean.wrench.torque, std.wrench.force
+            values = np.array([[each.x, each.y, each.z] for each in vectors])
+            wrench, root = values[:2] @ rotation.T, rotation * values[2]
+            controller.feel(wrench[0], root @ root.T, -jacobian @ wrench.ravel())
 
     def _hear_model(self, message: String) -> None:
         if self._worker:

@@ -22,12 +22,13 @@ PAYLOAD_PERIODS = (100_000_000, 1_000_000_000)  # ns; while the load is being we
 
 
 class Interactions:
-    """The topics `~/contact`, `~/contact/force`, `~/wrench`, `~/wrench/std`, `~/payload` and `~/payloads`."""
+    """The topics `~/contact`, `~/wrench`, `~/payload` and `~/payloads`, and those below them."""
 
     def __init__(self, node: Node) -> None:
         self._contact = node.create_publisher(Bool, "~/contact", DEPTH)
         self._wrench, self._force = _WrenchTopic(node, "~/wrench"), _WrenchTopic(node, "~/contact/force")
         self._std = _WrenchTopic(node, "~/wrench/std", attrgetter("local_std"))
+        self._force_std = _WrenchTopic(node, "~/contact/force/std", attrgetter("local_std"))
         self._payload = node.create_publisher(InertiaStamped, "~/payload", 10)
         self._payloads = node.create_publisher(InertiaStamped, "~/payloads", 10)
         self._stamp = self._told_contact = self._told_loads = 0
@@ -50,6 +51,7 @@ class Interactions:
         if self._is_heard[2]:
             self._std.publish(now.stamp, residual.regressor.mount.link, residual.at_tool)
         if self._is_heard[1] and (link := now.link):
+            self._force_std.publish(now.stamp, link, residual.at_link[1])
             self._force.publish(now.stamp, link, residual.at_link[1])
         if not 0 <= now.stamp - self._told_loads < PAYLOAD_PERIODS[residual.loads is self._loads]:
             self._loads, self._told_loads = residual.loads, now.stamp
