@@ -1,5 +1,9 @@
 // The wiring between ros2_control and the core's force sensor. docs/force-sensor.md describes it.
+#if __has_include(<urdf/model.hpp>)
+#include <urdf/model.hpp>
+#else  // Jazzy
 #include <urdf/model.h>
+#endif
 
 #include <geometry_msgs/msg/wrench_stamped.hpp>
 #include <pluginlib/class_list_macros.hpp>
