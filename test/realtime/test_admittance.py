@@ -1,6 +1,9 @@
 """The force sensor and ros2_controllers' own followers, in the real controller manager."""
 
+import re
+import shlex
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,12 +15,15 @@ from contact_support import CYCLE
 from geometry_msgs.msg import WrenchStamped
 from mujoco_support import SENSORED, Scene, build, taught  # noqa: F401
 from ros2_control_support import LIMIT, Following
-from ros_support import ros  # noqa: F401
+from ros_support import PATIENCE, ros  # noqa: F401
+from sensor_msgs.msg import JointState
 from std_srvs.srv import SetBool, Trigger
 
 from probdyn_ros import Model
+from probdyn_ros.cli.main import main
 from probdyn_ros.control.realtime import snapshot_text
 
+ROOT = Path(__file__).resolve().parents[2]
 SENSOR, GUIDING, PRESSING = "force_sensor", "guiding_controller", "pressing_controller"
 
 
@@ -45,7 +51,7 @@ def forces(messages):
 
 def press(manager, force):
     message = WrenchStamped()
-    message.header.frame_id, message.wrench.force.z = manager.robot.links[-1], force
+    message.wrench.force.z = force
     manager.ros.publisher(WrenchStamped, f"/{PRESSING}/wrench_reference").publish(message)
 
 
@@ -145,3 +151,35 @@ def test_the_estimator_does_not_learn_while_the_sensor_is_followed(ros):
     push(manager, (0, 0, 0), 0.5)
     assert manager.switch(off=[GUIDING])
     ros.until(lambda: expectation() == "expecting none", "the estimator to learn again")
+
+
+def test_the_guide_runs_as_it_is_printed(ros, monkeypatch):
+    monkeypatch.chdir(ros.folder)
+    Path("urdf").symlink_to(ROOT / "urdf")
+    taught().save("arm.npz")
+    text = (ROOT / "docs" / "guide-force.md").read_text(encoding="utf-8").replace("\\\n", "")
+    blocks = (
+        [shlex.split(line) for line in each.splitlines()]
+        for each in re.findall(r"```sh\n(.*?)```", text, re.S)
+    )
+    [export], (simulation, *starting), guiding, pressing, ending = blocks
+    states, wrenches = ros.listen(JointState, "/joint_states"), ros.listen(WrenchStamped, f"/{SENSOR}/wrench")
+
+    def run(*commands):
+        for command in commands:
+            process = ros.run(command + ["--no-daemon"] * ("echo" in command), LIMIT)
+            ros.until(lambda process=process: not process.alive, shlex.join(command), 2 * PATIENCE)
+            assert process.wait() == 0 and "has died" not in process.output, process.output
+
+    assert not main(export[1:])
+    ros.run(simulation, LIMIT)
+    ros.until(lambda: states, "the simulated arm", 2 * PATIENCE)
+    run(*starting)
+    assert not forces(wrenches).any()
+    run(*guiding)
+    ros.until(lambda: not forces(wrenches[-200:]).any(), "the hand to let go")
+    assert states[-1].position[0] > states[0].position[0] + 0.02
+    run(*pressing)
+    ros.until(lambda: np.abs(forces(wrenches[-500:])[:, 2] + 20).max() < 3, "a steady force")
+    run(*ending)
+    ros.until(lambda: not forces(wrenches[-200:]).any(), "the pressing to end")
