@@ -9,13 +9,13 @@ import pytest
 from probdyn_ros.cli.main import main
 
 ROOT = Path(__file__).resolve().parents[1]
-GUIDES = ("guide-calibration.md", "guide-cell.md", "new-arm.md")
+GUIDES = ("guide-calibration.md", "guide-cell.md", "new-arm.md", "guide-force.md")
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 @pytest.mark.slow
 def test_the_guides_run(tmp_path, monkeypatch, capsys):
-    """All but the commands of `ros2` and `pip`, which test_launch.py and CI's install step cover."""
+    """All but the commands of `ros2` and `pip`, which the tests with ROS and CI's install step cover."""
     pytest.importorskip("matplotlib")
     monkeypatch.chdir(tmp_path)
     Path("urdf").symlink_to(ROOT / "urdf")
