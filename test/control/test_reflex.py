@@ -5,9 +5,10 @@ from itertools import islice
 import numpy as np
 import pytest
 from contact_support import CYCLE, Felt, drive, gains, pick_and_place, picks, towards_the_post
+from fault_support import SOUND, START, new_arm, suffer
 from mujoco_support import SENSORED, Scene, build, taught  # noqa: F401
 
-from probdyn_ros import ProbdynError
+from probdyn_ros import ProbdynError, fit, random_motion, track
 
 
 @pytest.fixture(params=["python", pytest.param("c++", marks=pytest.mark.realtime)])
@@ -105,6 +106,19 @@ def test_by_default_the_python_controller_waits_until_a_force_is_beyond_doubt():
         felt.controller.feel([0, 70, 0], std**2 * np.eye(3), np.ones(7))
         drive(scene, felt, CYCLE)
         assert bool(felt.fault) == acts
+
+
+def test_giving_way_from_a_standstill_is_not_taken_for_states_that_repeat(kind):
+    teacher, arm = (new_arm(inertia_error=0.3, position_noise=0.0, velocity_noise=0.0) for _ in range(2))
+    model = fit([track(teacher, random_motion(arm.robot, 15, center=START)).samples()], arm.robot)
+    controller = kind(model, reflex_force=120.0, **gains(SENSORED))
+    suffer(SOUND, arm, controller.step, 0.5)
+    arm.tool_force = np.array([0.0, 70.0, 0.0])
+    suffer(SOUND, arm, controller.step, 1.5)
+    assert not arm.velocity.any() and not controller.fault
+    controller.set_reflex(reflex_force=40.0)
+    suffer(SOUND, arm, controller.step, 0.1)
+    assert controller.fault.startswith("reflex") and "repeat" not in controller.fault
 
 
 def test_a_joints_own_threshold_names_it(kind):

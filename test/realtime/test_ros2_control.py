@@ -60,10 +60,12 @@ def play(manager, seconds, seed=5):
     )
 
 
-def tracking(manager, seconds, seed=5):
+def tracking(manager, seconds, seed=5, at_start=lambda: None):
     """Return the RMS error in rad while the player's goal runs, as joint_trajectory_controller reports it."""
     states = manager.ros.listen(JointTrajectoryControllerState, f"/{CHAIN[1]}/controller_state")
     player = play(manager, seconds, seed)
+    manager.ros.until(lambda: states and any(states[-1].reference.velocities), "the goal's start")
+    at_start()
     manager.ros.until(lambda: not player.alive, "the goal's result", LIMIT)
     assert player.wait() == 0 and "has followed" in player.output, player.output
     errors = [state.error.positions for state in states if any(state.reference.velocities)]
@@ -207,7 +209,7 @@ def test_the_reflex_acts_at_a_force_that_was_set_while_running(ros, folder):
     for name, bad in (("reflex_force", -1.0), ("reflex_torque", [1.0, 2.0]), ("reflex_reaction", "flee")):
         assert name in change(name, bad).reason
     assert change("reflex_force", 120.0).successful
-    arm.tool_force = np.array([0.0, 0.0, 70.0])
+    arm.tool_force = np.array([0.0, 70.0, 0.0])
     manager.run(0.5)
     assert manager.status() == "following" and change("reflex_force", 0.0).successful
     ros.until(lambda: "fault: reflex" in manager.status(), "the reflex")
@@ -233,9 +235,15 @@ def test_from_the_topic_it_follows_a_load_and_outlives_the_estimator(ros, folder
     estimator = start_estimator(manager, folder)
     ros.until(lambda: manager.status() == "inactive", "a snapshot")
     assert manager.switch(on=CHAIN)
-    assert ros.call(Trigger, "/probdyn/payload_changed").success
-    arm.set_load(2.0)
-    weighing, weighed = tracking(manager, 4, seed=1), tracking(manager, 4, seed=2)
+    announcer = ros.node.create_client(Trigger, "/probdyn/payload_changed")
+    ros.until(announcer.service_is_ready, "the estimator's services")
+
+    def grip():
+        """At the goal's start, since the arm rests for as long as this machine takes to start the player."""
+        announcer.call_async(Trigger.Request())
+        arm.set_load(2.0)
+
+    weighing, weighed = tracking(manager, 4, seed=1, at_start=grip), tracking(manager, 4, seed=2)
     estimator.stop(signal.SIGKILL)
     alone = tracking(manager, 4, seed=2)
     print(f"\nwhile weighing {1e3 * weighing:.3f}, then {1e3 * weighed:.3f}, alone {1e3 * alone:.3f} mrad")

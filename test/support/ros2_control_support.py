@@ -2,6 +2,7 @@
 
 import select
 import socket
+from copy import deepcopy
 from pathlib import Path
 
 import numpy as np
@@ -159,7 +160,7 @@ class Chain(Manager):
         super().__init__(ros, arm.robot, arm.period, scale)
         chain = shipped("chain.yaml")
         for name in ("learned_effort_controller", "floating_controller"):
-            given = chain[f"/**/{name}"]["ros__parameters"] | parameters
+            given = chain[f"/**/{name}"]["ros__parameters"] | deepcopy(parameters)  # ROS reads no aliases
             chain[f"/**/{name}"]["ros__parameters"] = {key: x for key, x in given.items() if x is not None}
         chain[f"/**/{front}"] = chain.pop(f"/**/{CHAIN[1]}")
         chain[f"/**/{front}"]["ros__parameters"]["speed_scaling"] = {"state_interface": "speed/scale"}
