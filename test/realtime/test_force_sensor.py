@@ -196,6 +196,21 @@ def test_an_untouched_arm_does_not_creep_and_a_hand_moves_it(build):
     assert scene.tool[1] - start[1] > 0.05 and np.abs(scene.tool - start)[[0, 2]].max() < 0.05
 
 
+def test_the_least_force_that_it_follows(build):
+    def is_followed(force):
+        scene = Scene(build=build, period=CYCLE)
+        arm = following(build, scene)
+        arm.run(0.5)
+        start, scene.hand = scene.tool, force
+        arm.run(0.6)
+        return np.linalg.norm(scene.tool - start) > 0.003
+
+    sizes = (4, 6, 8) if build is SENSORED else (20, 30, 50, 70)
+    least = [next((size for size in sizes if is_followed(size * axis)), np.inf) for axis in np.eye(3)]
+    print(f"\nit follows from {least} N along x, y and z")
+    assert max(least) <= sizes[-1]
+
+
 def test_pressing_with_20_newtons_it_reads_within_2():
     scene = Scene(gap=0.01, period=CYCLE)
     arm = following(SENSORED, scene, mass=20.0, damping=1000.0)
