@@ -336,7 +336,7 @@ class Controller:
         if hit := reflex.check(may_float=self.feedforward == "learned" and self._model.is_trusted):
             self.fault = self.fault or hit
             self._hold_here()
-            self._watchdog = Watchdog(self.robot, self.settings)  # the setpoint has jumped
+            self._watchdog.allow_jump(arm.position)
             self._setpoint.go_to(self._time, arm.position + reflex.way)
         elif reflex.is_free():
             self._setpoint.brake(self._time)

@@ -64,6 +64,10 @@ class Watchdog:
             return "the arm does not come to rest"
         return None
 
+    def allow_jump(self, position: Array) -> None:
+        """Note that the setpoint has jumped to where the arm is, which asks for no motion."""
+        self._goal = position
+
     def _swings_grow(self, error: Array, velocity: Array, seconds: float) -> Array:
         """Return the joints whose speed about the setpoint grows in a second swing running.
 

@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 from contact_support import CYCLE, drive, gains, towards_the_post
+from fault_support import Case, new_arm, suffer, swing
 from mujoco_support import SENSORED, Scene, build, taught  # noqa: F401
-from realtime_support import Core
+from realtime_support import GAINS, TRUTH, Core, learned
 
 pytestmark = pytest.mark.realtime
 
@@ -24,3 +25,9 @@ def test_where_the_driver_adds_its_own_feedback_only_efforts_can_tell(efforts):
     core = Core(taught(), commands_position=True, **gains(SENSORED))
     drive(Scene(period=CYCLE), core, 0.3, efforts)
     assert core.is_numb != efforts and not core.fault
+
+
+def test_a_reflex_that_late_commands_have_set_off_does_not_hide_the_swings():
+    case, arm = Case("", late=0.02, onset=0.3, effort=False), new_arm(**TRUTH)
+    core = Core(learned(), swing(arm, case.travel).sample, **GAINS)
+    assert (suffer(case, arm, core.step, 1.2) < arm.robot.velocity_limit).all() and "swings" in core.fault

@@ -170,7 +170,7 @@ void Controller::feel(const Joints& effort, double seconds) {
       setpoint_.advance(at_rest((here + reflex_.way()).max(lower_.min(here)).min(upper_.max(here))), true, 0);
       evaluator_.start(presliding_, 0 * here);
       firmness_ = kSoft;
-      watchdog_ = Watchdog(arm_.unit, limits_.velocity_mismatch, measured());  // the setpoint has jumped
+      watchdog_.allow_jump(here);
     }
   }
 }

@@ -61,6 +61,12 @@ Fault Watchdog::check(const Motion& arm, const Motion& goal, double seconds, boo
   return found;
 }
 
+void Watchdog::allow_jump(const Joints& position) {
+  for (Eigen::Index index = 0; index < position.size(); ++index) {
+    joints_[index].goal = position[index];
+  }
+}
+
 bool Watchdog::Joint::swings_grow(double error, double seconds) {
   swung += seconds;
   if (error * swing < 0) {

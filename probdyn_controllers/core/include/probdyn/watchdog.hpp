@@ -17,6 +17,9 @@ class Watchdog {
   /// Take a state `seconds` after the last. `held` says that a fault has made the controller brake and hold.
   Fault check(const Motion& arm, const Motion& goal, double seconds, bool held);
 
+  /// Note that the setpoint has jumped to where the arm is, which asks for no motion.
+  void allow_jump(const Joints& position);
+
  private:
   struct Joint {
     double per_unit = 1, allowed = 0;
