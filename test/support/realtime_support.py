@@ -55,9 +55,9 @@ def evaluate(text, joints, *states):
     return table[:, 2]
 
 
-def carrying(model, mass, center):
+def carrying(model, mass, center, **where):
     estimator = Estimator.from_model(model)
-    estimator.set_payload(mass, center, stamp=0)
+    estimator.set_payload(mass, center, stamp=0, **where)
     return estimator.model
 
 
@@ -188,7 +188,7 @@ def learned():
 
 
 def loaded(mass):
-    return carrying(learned(), mass, (0, 0, 0.05))
+    return carrying(learned(), mass, (0, 0, 0.05), link=new_arm().tool.name)
 
 
 def run(core, arm, seconds, driver=None):
