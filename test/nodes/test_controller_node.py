@@ -9,8 +9,6 @@ pytest.importorskip("rclpy", reason="rclpy is not installed; `make setup` instal
 
 from fault_support import new_arm
 from geometry_msgs.msg import Vector3
-from rcl_interfaces.srv import SetParameters
-from rclpy.parameter import Parameter
 from ros_support import ros  # noqa: F401
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, String
@@ -117,10 +115,7 @@ def test_when_the_estimator_is_killed_it_holds_and_latches_until_cleared(ros):
     rig.references.publish(back)
     rig.wait_for("refused: clear the fault")
 
-    urdf = Parameter("feedforward", value="urdf").to_parameter_msg()
-    assert (
-        ros.call(SetParameters, "probdyn_controller/set_parameters", parameters=[urdf]).results[0].successful
-    )
+    assert ros.set_parameter("probdyn_controller", "feedforward", "urdf").successful
     assert ros.call(Trigger, "probdyn_controller/clear_fault").success
     rig.references.publish(back)
     rig.wait_for("following")
@@ -148,8 +143,7 @@ def test_the_estimators_force_trips_the_reflex_at_a_threshold_that_was_set_while
     hand = ros.publisher(Vector3, "probdyn_simulator/tool_force")
 
     def set_force(value):
-        request = [Parameter("reflex_force", value=value).to_parameter_msg()]
-        return ros.call(SetParameters, "probdyn_controller/set_parameters", parameters=request).results[0]
+        return ros.set_parameter("probdyn_controller", "reflex_force", value)
 
     rig.run(1.0)
     hand.publish(Vector3(y=25.0))

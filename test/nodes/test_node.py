@@ -13,8 +13,7 @@ pytest.importorskip("rclpy")
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from geometry_msgs.msg import Inertia, InertiaStamped, WrenchStamped
 from node_support import JOINTS, START, URDF, motion, samples, true_torque
-from rcl_interfaces.srv import GetParameters, SetParameters
-from rclpy.parameter import Parameter
+from rcl_interfaces.srv import GetParameters
 from ros_support import ros  # noqa: F401
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
@@ -205,8 +204,7 @@ def test_work_in_contact_with_its_services_limits_and_spread(ros, tmp_path):
         node.status()  # by now the flags have come too
 
     def set_parameter(name, value):
-        request = [Parameter(name, value=value).to_parameter_msg()]
-        return ros.call(SetParameters, "probdyn/set_parameters", parameters=request).results[0].successful
+        return ros.set_parameter("probdyn", name, value).successful
 
     assert ros.call(SetBool, "probdyn/expect_contact", data=True).success
     play(samples(20, 22))
@@ -355,8 +353,7 @@ def test_the_wrench_declared_loads_the_snapshot_and_a_stop(ros):
     # joint_trajectory_controller ignores an empty trajectory. The driver then learns of the load too.
     position, velocity, _ = (each[0] for each in motion([11.99]))
     for mass in (0.0, 1.5):
-        change = Parameter("driver_tool_mass", value=mass).to_parameter_msg()
-        assert ros.call(SetParameters, "probdyn/set_parameters", parameters=[change]).results[0].successful
+        assert ros.set_parameter("probdyn", "driver_tool_mass", mass).successful
         requests.publish(JointTrajectory())
         points = ros.until(lambda: filled and filled.pop(), "a trajectory that brakes").points
         np.testing.assert_allclose(points[0].positions, position, atol=0.02)

@@ -2,7 +2,6 @@
 
 import re
 import shlex
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -131,10 +130,8 @@ def test_the_sensor_itself_refuses_an_unknown_frame_when_it_is_configured(ros, h
 def test_the_estimator_does_not_learn_while_the_sensor_is_followed(ros):
     manager = following(ros)
     taught().save(path := ros.folder / "arm.npz")
-    options = [f"model:={path}", "use_sim_time:=true", "save_period:=0.0"]
-    (urdf := ros.folder / "arm.urdf").write_text(SENSORED.urdf)
-    arguments = [word for option in (*options, f"urdf:={urdf}") for word in ("-p", option)]
-    ros.run([sys.executable, "-m", "probdyn_ros.nodes.estimator", "--ros-args", *arguments], LIMIT)
+    (ros.folder / "arm.urdf").write_text(SENSORED.urdf)
+    manager.start_estimator(ros.folder)
 
     def expectation():
         return ros.call(SetBool, "/probdyn/expect_contact", data=False).message

@@ -12,10 +12,8 @@ pytest.importorskip("controller_manager_msgs", reason="ros2_control comes only w
 from control_msgs.action import FollowJointTrajectory
 from control_msgs.msg import JointTrajectoryControllerState
 from fault_support import START, TRAVEL, moveit_goal, new_arm, tool_position
-from rcl_interfaces.srv import SetParameters
 from rclpy.action import ActionClient
 from rclpy.executors import SingleThreadedExecutor
-from rclpy.parameter import Parameter
 from ros2_control_support import CHAIN, LIMIT, Chain
 from ros_support import PATIENCE, ros  # noqa: F401
 from std_msgs.msg import String
@@ -70,18 +68,6 @@ def tracking(manager, seconds, seed=5, at_start=lambda: None):
     assert player.wait() == 0 and "has followed" in player.output, player.output
     errors = [state.error.positions for state in states if any(state.reference.velocities)]
     return float(np.sqrt(np.mean(np.square(errors))))
-
-
-def start_estimator(manager, folder, *more):
-    options = [
-        f"urdf:={folder}/arm.urdf",
-        f"model:={folder}/arm.npz",
-        "save_period:=0.0",
-        "use_sim_time:=true",
-    ]
-    arguments = [word for option in options for word in ("-p", option)]
-    command = [sys.executable, "-m", "probdyn_ros.nodes.estimator", "--ros-args", *arguments, *more]
-    return manager.ros.run(command, LIMIT)
 
 
 def test_from_a_file_it_tracks_is_cancelled_and_floats(ros, folder):
@@ -203,8 +189,7 @@ def test_the_reflex_acts_at_a_force_that_was_set_while_running(ros, folder):
     assert manager.switch(on=CHAIN)
 
     def change(name, value):
-        request = [Parameter(name, value=value).to_parameter_msg()]
-        return ros.call(SetParameters, f"/{CHAIN[0]}/set_parameters", parameters=request).results[0]
+        return ros.set_parameter(f"/{CHAIN[0]}", name, value)
 
     for name, bad in (("reflex_force", -1.0), ("reflex_torque", [1.0, 2.0]), ("reflex_reaction", "flee")):
         assert name in change(name, bad).reason
@@ -232,7 +217,7 @@ def test_from_the_topic_it_follows_a_load_and_outlives_the_estimator(ros, folder
     arm = new_arm(**PERFECT_ENCODERS)
     manager = Chain(ros, arm)
     assert manager.status() == "waiting for a snapshot" and not manager.switch(on=CHAIN)
-    estimator = start_estimator(manager, folder)
+    estimator = manager.start_estimator(folder)
     ros.until(lambda: manager.status() == "inactive", "a snapshot")
     assert manager.switch(on=CHAIN)
     announcer = ros.node.create_client(Trigger, "/probdyn/payload_changed")
@@ -254,7 +239,7 @@ def test_an_empty_trajectory_through_the_estimator_stops_the_arm(ros, folder):
     arm = new_arm(**PERFECT_ENCODERS)
     manager = Chain(ros, arm, snapshot=str(folder / "arm.json"))
     stops = ros.listen(JointTrajectory, "/probdyn/trajectory_with_effort")
-    start_estimator(manager, folder)
+    manager.start_estimator(folder)
     requests = ros.publisher(JointTrajectory, "/probdyn/trajectory")
     onward = ros.publisher(JointTrajectory, f"/{CHAIN[1]}/joint_trajectory")
     assert manager.switch(on=CHAIN)

@@ -59,12 +59,8 @@ class Felt:
     def __init__(self, model, motion=None, start=0.0, **settings):
         self.controller = Controller(model.robot, ControllerSettings.from_mapping(settings), CYCLE)
         self.controller.set_model(export_urdf(model))
-        self.estimator, self.model, self._motion, self._memory = (
-            Estimator.from_model(model),
-            model,
-            motion,
-            {},
-        )
+        self.estimator, self.model = Estimator.from_model(model), model
+        self._motion, self._memory = motion, {}
         self.clear_fault, self.follow = self.controller.clear_fault, self.controller.follow
         self._start = round(start * 1e9)
 
@@ -107,9 +103,8 @@ def picks(scene, seed):
         there = scene.build.pose + random.uniform(-0.8, 0.8, len(here))
         there = np.clip(there, robot.lower + 0.1, robot.upper - 0.1)
         # A quintic's top speed is 15/8 of its mean.
-        for seconds in max(
-            15 / 8 * np.max(np.abs(there - here) / robot.velocity_limit), 0.8
-        ) * 1.1 ** np.arange(9):
+        shortest = max(15 / 8 * np.max(np.abs(there - here) / robot.velocity_limit), 0.8)
+        for seconds in shortest * 1.1 ** np.arange(9):
             move = Trajectory(robot.joints, [0, seconds], [here, there], *np.zeros((2, 2, len(here))))
             states = np.swapaxes([move.sample(time) for time in np.linspace(0, seconds, 20)], 0, 1)
             if (np.abs(taught(scene.build).torque(*states).mean) < 0.75 * robot.effort_limit).all():
@@ -149,13 +144,8 @@ class Admittance:
     """The law of ros2_controllers' admittance_controller with no stiffness, on a position servo."""
 
     def __init__(self, scene: Scene, sensor, mass=10.0, damping=200.0):
-        self.scene, self.servo, self.sensor, self.mass, self.damping = (
-            scene,
-            Servo(scene),
-            sensor,
-            mass,
-            damping,
-        )
+        self.scene, self.servo, self.sensor = scene, Servo(scene), sensor
+        self.mass, self.damping = mass, damping
         self.velocity, self.pressing = np.zeros(3), np.zeros(3)
 
     def run(self, seconds):

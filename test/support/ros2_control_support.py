@@ -2,6 +2,7 @@
 
 import select
 import socket
+import sys
 from copy import deepcopy
 from pathlib import Path
 
@@ -70,6 +71,18 @@ class Manager:
             and "has died" not in self.launched.output
             and self.switch(on=["broadcaster"])
         )
+
+    def start_estimator(self, folder):
+        """On the folder's arm.urdf and arm.npz, outside the test's namespace as the manager is."""
+        options = [
+            f"urdf:={folder}/arm.urdf",
+            f"model:={folder}/arm.npz",
+            "save_period:=0.0",
+            "use_sim_time:=true",
+        ]
+        arguments = [word for option in options for word in ("-p", option)]
+        command = [sys.executable, "-m", "probdyn_ros.nodes.estimator", "--ros-args", *arguments]
+        return self.ros.run(command, LIMIT)
 
     @property
     def output(self):

@@ -121,6 +121,13 @@ class Ros:
         self.until(future.done, f"an answer from {service}")
         return future.result()
 
+    def set_parameter(self, node, name, value):
+        """Return the result, with `successful` and `reason`."""
+        from rcl_interfaces.srv import SetParameters
+
+        change = rclpy.Parameter(name, value=value).to_parameter_msg()
+        return self.call(SetParameters, f"{node}/set_parameters", parameters=[change]).results[0]
+
     def spin(self, seconds):
         deadline = time.monotonic() + seconds
         self.until(lambda: time.monotonic() >= deadline, timeout=seconds + PATIENCE)
