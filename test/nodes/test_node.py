@@ -193,6 +193,7 @@ def test_work_in_contact_with_its_services_limits_and_spread(ros, tmp_path):
     node = Estimating(ros, urdf=URDF, model=file, save_period=0)
     contacts = ros.listen(Bool, "probdyn/contact")
     wrenches, stds = (ros.listen(WrenchStamped, f"probdyn/{name}") for name in ("wrench", "wrench/std"))
+    link_stds = ros.listen(WrenchStamped, "probdyn/contact/force/std")  # with no listener to its mean
     assert not ros.call(Trigger, "probdyn/tare").success
     push = np.array([4.0, 2.0])
 
@@ -215,6 +216,7 @@ def test_work_in_contact_with_its_services_limits_and_spread(ros, tmp_path):
     ros.until(lambda: stds and stds[-1].header == wrenches[-1].header, "the spread of the last wrench")
     force = stds[-1].wrench.force
     assert force.y > 5 * min(force.x, force.z) > 0  # the arm cannot feel along its axes
+    ros.until(lambda: link_stds and link_stds[-1].header.stamp == stds[-1].header.stamp, "the link's spread")
 
     assert set_parameter("contact_torque", [6.0, 3.0]) and not set_parameter("contact_torque", [1.0] * 3)
     play(samples(25, 26, push=push))

@@ -26,13 +26,11 @@ class Interactions:
 
     def __init__(self, node: Node) -> None:
         self._contact = node.create_publisher(Bool, "~/contact", DEPTH)
-        self._wrench, self._force = _WrenchTopic(node, "~/wrench"), _WrenchTopic(node, "~/contact/force")
-        self._std = _WrenchTopic(node, "~/wrench/std", attrgetter("local_std"))
-        self._force_std = _WrenchTopic(node, "~/contact/force/std", attrgetter("local_std"))
+        self._at_tool, self._at_link = _with_std(node, "~/wrench"), _with_std(node, "~/contact/force")
         self._payload = node.create_publisher(InertiaStamped, "~/payload", 10)
         self._payloads = node.create_publisher(InertiaStamped, "~/payloads", 10)
         self._stamp = self._told_contact = self._told_loads = 0
-        self._touched, self._is_heard = False, [1, 1, 1]
+        self._touched = False
         self._loads: object = None
 
     def publish(self, now: Interaction) -> None:
@@ -43,16 +41,14 @@ class Interactions:
         if now.contact != self._touched or not 0 <= now.stamp - self._told_contact < CONTACT_PERIOD:
             self._touched, self._told_contact = now.contact, now.stamp
             self._contact.publish(Bool(data=now.contact))
-            self._is_heard = [
-                topic.publisher.get_subscription_count() for topic in (self._wrench, self._force, self._std)
-            ]
-        if self._is_heard[0]:
-            self._wrench.publish(now.stamp, residual.regressor.mount.link, residual.at_tool)
-        if self._is_heard[2]:
-            self._std.publish(now.stamp, residual.regressor.mount.link, residual.at_tool)
-        if self._is_heard[1] and (link := now.link):
-            self._force_std.publish(now.stamp, link, residual.at_link[1])
-            self._force.publish(now.stamp, link, residual.at_link[1])
+            for topic in self._at_tool + self._at_link:
+                topic.check_listeners()
+        for topic in self._at_tool:
+            if topic.is_heard:
+                topic.publish(now.stamp, residual.regressor.mount.link, residual.at_tool)
+        for topic in self._at_link:
+            if topic.is_heard and (link := now.link):
+                topic.publish(now.stamp, link, residual.at_link[1])
         if not 0 <= now.stamp - self._told_loads < PAYLOAD_PERIODS[residual.loads is self._loads]:
             self._loads, self._told_loads = residual.loads, now.stamp
             if self._payload.get_subscription_count():
@@ -64,21 +60,29 @@ class Interactions:
 class _WrenchTopic:
     """A wrench stays the same for several samples, so it is packed only once."""
 
-    def __init__(
-        self, node: Node, topic: str, values: Callable[[Wrench], Array] = attrgetter("local")
-    ) -> None:
-        self._values = values
-        self.publisher = node.create_publisher(WrenchStamped, topic, DEPTH)
+    def __init__(self, node: Node, topic: str, values: Callable[[Wrench], Array]) -> None:
+        self._values, self.is_heard = values, True
+        self._publisher = node.create_publisher(WrenchStamped, topic, DEPTH)
         self._patterns: dict[str, Pattern] = {}
         self._wrench: Wrench | None = None
         self._packed = b""
 
+    def check_listeners(self) -> None:
+        self.is_heard = self._publisher.get_subscription_count() > 0
+
     def publish(self, stamp: int, link: str, wrench: Wrench) -> None:
         if link not in self._patterns:
-            self._patterns[link] = Pattern(self.publisher, partial(_wrench_message, link), 6)
+            self._patterns[link] = Pattern(self._publisher, partial(_wrench_message, link), 6)
         if wrench is not self._wrench:
             self._wrench, self._packed = wrench, self._values(wrench).tobytes()
         self._patterns[link].publish(stamp, self._packed)
+
+
+def _with_std(node: Node, topic: str) -> tuple[_WrenchTopic, _WrenchTopic]:
+    return (
+        _WrenchTopic(node, topic, attrgetter("local")),
+        _WrenchTopic(node, f"{topic}/std", attrgetter("local_std")),
+    )
 
 
 def _wrench_message(link: str, stamp: int, values: Array) -> WrenchStamped:
