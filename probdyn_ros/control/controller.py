@@ -150,13 +150,13 @@ class Controller:
 
     def feel(self, force: ArrayLike, covariance: ArrayLike, torque: ArrayLike) -> None:
         """Take a contact's force in the root's axes, its covariance, and measured minus predicted torque."""
-        given = [np.asarray(each, dtype=float) for each in (force, covariance, torque)]
-        if [each.shape for each in given] != [(3,), (3, 3), self.limits.effort.shape]:
+        force, covariance, torque = (np.asarray(each, dtype=float) for each in (force, covariance, torque))
+        if (force.shape, covariance.shape, torque.shape) != ((3,), (3, 3), self.limits.effort.shape):
             raise ProbdynError(
                 "a contact needs a force (3,), its covariance (3, 3) and a torque for each joint"
             )
-        if self.enabled and all(np.isfinite(each).all() for each in given):
-            self._reflex.feel(given[0], given[1], -given[2])
+        if self.enabled and all(np.isfinite(each).all() for each in (force, covariance, torque)):
+            self._reflex.feel(force, covariance, -torque)
 
     def follow(self, trajectory: Trajectory, start: int | None = None, checked: bool = False) -> None:
         """Follow a trajectory from the stamp `start`, or from the next step.

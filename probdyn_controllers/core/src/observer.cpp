@@ -10,8 +10,8 @@ namespace {
 // Time constants, in s. The first two are all that delays the torque and the wrench.
 constexpr double kPrefilter = 0.002;
 constexpr double kFast = 0.003;
-constexpr double kDifferenced =
-    0.012;  // in place of that: differenced twice, a stamp's jitter looks like a hit
+// In place of kFast without a velocity: differenced twice, a stamp's jitter looks like a hit.
+constexpr double kDifferenced = 0.012;
 constexpr double kLevel = 0.02;
 constexpr double kSlow = 0.15;
 constexpr double kNoiseMemory = 0.5;
@@ -79,9 +79,6 @@ bool Observer::update(Evaluator& evaluator, const Parameters& parameters, const 
     external_.noise = sensing.noise;
   }
   weigh_error(evaluator, sensing, torque, arm.now().position, seconds);
-  if (has_tared_load_) {
-    external_.error += evaluator.bodies().torque(tare_doubt_).square();
-  }
   const Joints found =
       residual(evaluator, parameters, predicted, torque, arm.now().position, effort, sent, seconds);
   if (!found.allFinite()) {
@@ -124,7 +121,7 @@ void Observer::follow_loads(const Parameters& parameters, double seconds) {
   }
 }
 
-void Observer::weigh_error(const Evaluator& evaluator, const Sensing& sensing, const Torque& torque,
+void Observer::weigh_error(Evaluator& evaluator, const Sensing& sensing, const Torque& torque,
                            const Joints& position, double seconds) {
   const double slow = low_pass(kSlow, seconds);
   lately_ += slow * (urdf_torque_ - lately_);
@@ -134,6 +131,9 @@ void Observer::weigh_error(const Evaluator& evaluator, const Sensing& sensing, c
   external_.error = sensing.error + std::clamp(far, 0.0, 1.0) * sensing.far_error +
                     (kGainError * torque.whole).square() +
                     (kChangeError * (urdf_torque_ - lately_)).square() + (kFrictionError * friction).square();
+  if (has_tared_load_) {
+    external_.error += evaluator.bodies().torque(tare_doubt_).square();
+  }
   // A lagging effort still shows the friction of a moment ago.
   const Joints band = evaluator.friction_band(sensing, velocity_);
   band_ = band.max(band_ + low_pass(kLevel + sensing.delay + sensing.smoothing, seconds) * (band - band_));

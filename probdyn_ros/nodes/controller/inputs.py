@@ -117,7 +117,8 @@ class EstimatorLink:
         self._controller.contact = message.data
 
     def _hear_force(self, part: str, message: WrenchStamped) -> None:
-        controller, robot, self._felt[part] = self._controller, self._controller.robot, message
+        self._felt[part] = message
+        controller, robot = self._controller, self._controller.robot
         mean, std = self._felt.values()
         if mean.header == std.header and mean.header.frame_id in robot.links:
             link = robot.links.index(mean.header.frame_id)

@@ -61,8 +61,8 @@ class Observer {
 
  private:
   void follow_loads(const Parameters& parameters, double seconds);
-  void weigh_error(const Evaluator& evaluator, const Sensing& sensing, const Torque& torque,
-                   const Joints& position, double seconds);
+  void weigh_error(Evaluator& evaluator, const Sensing& sensing, const Torque& torque, const Joints& position,
+                   double seconds);
   Joints residual(Evaluator& evaluator, const Parameters& parameters, const Joints& predicted,
                   const Torque& torque, const Joints& position, const Joints& effort, const Joints& sent,
                   double seconds);
