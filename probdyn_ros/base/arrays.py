@@ -13,6 +13,11 @@ def whole_turns(angle: Array, wraps: Array | bool = True) -> Array:
     return np.rint(angle / (2 * np.pi)) * (2 * np.pi * wraps)
 
 
+def angle_between(first: Array, second: Array) -> float:
+    """Return the angle in rad between two vectors (3,), or zero if either has no length."""
+    return float(np.arctan2(np.linalg.norm(np.cross(first, second)), first @ second))
+
+
 def changes(values: Array, before: Array | None) -> Array:
     """Return each row of `values` (N, ...) less the row before. That of the first is `before` (1, ...)."""
     before = values[:1] if before is None else before

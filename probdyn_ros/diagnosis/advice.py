@@ -64,8 +64,8 @@ class Diagnosis:
         if self._fresh and len(self._rows) >= FEWEST_ROWS:
             self.record, self._fresh = np.array(self._rows).transpose(1, 0, 2), 0
 
-    def judge(self, record: Array | None) -> Findings:
-        """Return what a `record` shows. This can take 0.1 s, and may run on one other thread."""
+    def judge(self, record: Array | None, gravity: Array) -> Findings:
+        """Return what a `record` shows under the learned `gravity`. It can take 0.1 s, on one other thread."""
         if record is None:
             return Findings()
-        return find_mistakes(Record.of(self._robot.copy(), record), self._settings)
+        return find_mistakes(Record.of(self._robot.under(gravity), record), self._settings)

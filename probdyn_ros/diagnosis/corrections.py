@@ -173,7 +173,8 @@ def gravity(case: Case) -> Iterator[Correction]:
     record, robot = case.record, case.record.robot
     if not case.suspects and case.fit.usual.all():
         return
-    strength, rest = float(np.linalg.norm(robot.gravity)) or 9.81, 0 * record.position
+    told = np.array(case.settings.gravity)  # the record's is turned by the tilt that has been learned
+    strength, rest = float(np.linalg.norm(told)) or 9.81, 0 * record.position
     per_gravity = np.stack(
         [robot.under(axis).torque(record.position, rest, rest) for axis in np.eye(3)], axis=-1
     )
@@ -188,19 +189,20 @@ def gravity(case: Case) -> Iterator[Correction]:
         "seem to hold no gravity, as if the driver took it out" if taken else "seem to hold gravity already"
     )
     yield Correction(
-        replace(record, effort=record.effort + (per_gravity @ robot.gravity) * (1 if taken else -1)),
+        replace(record, effort=record.effort + (per_gravity @ told) * (1 if taken else -1)),
         f"the efforts {cause}: set effort_without_gravity to {str(taken).lower()}",
         settings=replace(case.settings, effort_without_gravity=taken),
     )
     fitted = _fitted_direction(record, inertial, per_gravity)
     slopes = [(fitted, 1.5)] if np.abs(fitted).max() < math.cos(LEAST_TILT) else []
     for direction, price in [*((axis, 0.5) for axis in (*np.eye(3), *-np.eye(3))), *slopes]:
-        if direction @ robot.gravity < strength * math.cos(LEAST_TILT):
+        if direction @ told < strength * math.cos(LEAST_TILT):
             upward = int(np.sign(direction[2]) * (abs(direction[2]) > math.cos(LEAST_TILT)))
             mount = {1: "a ceiling", 0: "a wall or a slope", -1: "the floor"}[upward]
             values = ", ".join(f"{round(x, 2) + 0.0}" for x in strength * direction)
             cause = f"gravity seems to act in another direction, as for an arm on {mount}"
-            yield Correction(under(strength * direction), f"{cause}: set gravity to [{values}]", price)
+            advised = replace(case.settings, gravity=tuple(strength * direction))
+            yield Correction(under(strength * direction), f"{cause}: set gravity to [{values}]", price, advised)
 
 
 def reversed_joints(case: Case) -> Iterator[Correction]:

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from probdyn_ros.base.arrays import Array, changes, whole_turns
 from probdyn_ros.base.errors import ProbdynError, unknown_name
+from probdyn_ros.dynamics.possible_set import PossibleSet
 from probdyn_ros.dynamics.robot import LINK_PARAMETERS, Robot
 from probdyn_ros.dynamics.terms import (
     DRIVE_TERMS,
@@ -32,12 +33,12 @@ class Regressor:
 
     "links" is as `Robot.parameters`, "payload" is added to the tool's link, and each term has a group of n.
     `tools` has one for each branch of a tree, and the first is `mount`, on the joint `tool`. Their
-    loads are added to θ at `load_columns`.
+    loads are added to θ at `load_columns`. Y is under `gravity`, which on a tilted base is not the robot's.
     """
 
     def __init__(self, robot: Robot, settings: Settings, terms: Sequence[Term] = DRIVE_TERMS) -> None:
         count, rigid = len(robot.joints), len(robot.parameters) + 10
-        self.robot, self.terms = robot, tuple(terms)
+        self.robot, self._mounted, self.terms = robot, robot, tuple(terms)
         self.mount = Tool(robot, settings.tool_link)
         self.tool = self.mount.joint
         self.tools = branch_tools(robot, self.mount)
@@ -59,12 +60,11 @@ class Regressor:
         self.slices = dict(zip(groups, map(slice, [0, *ends], ends), strict=False))
         self.load_columns = np.concatenate([np.arange(10) + self.place(tool).start for tool in self.tools])
         self.urdf_parameters = np.pad(robot.parameters, (0, len(self.names) - len(robot.parameters)))
-        self.is_friction = np.concatenate(
-            [
-                np.zeros(rigid, bool),
-                np.repeat([term.friction for term in terms], count).astype(bool),
-            ]
+        self.is_friction, self.is_passive = (
+            np.pad(np.repeat(flags, count).astype(bool), (rigid, 0))
+            for flags in ([term.friction for term in terms], [term.is_passive for term in terms])
         )
+        self.possible_set = PossibleSet(robot.parameters)
 
         # Each entry of the drive terms' block is one term's column, times an entry of Tᵀ or of the identity.
         spread = np.array([self.transmission.T if t.at_motor else np.eye(count) for t in terms])
@@ -79,6 +79,25 @@ class Regressor:
         """Return the same regressor with scratch memory of its own, for another thread."""
         other = copy.copy(self)
         other.robot = self.robot.copy()
+        other.gravity = self.gravity
+        return other
+
+    @property
+    def gravity(self) -> Array:
+        """Gravity (3,) in the root's axes. Set it only on a `copy` of your own."""
+        return self._mounted.gravity
+
+    @gravity.setter
+    def gravity(self, gravity: Array) -> None:
+        is_level = np.array_equal(gravity, self.robot.gravity)
+        self._mounted = self.robot if is_level else self.robot.under(gravity)
+
+    def under(self, gravity: Array) -> "Regressor":
+        """Return the regressor for that gravity, which is this one if it has it already."""
+        if np.array_equal(gravity, self.gravity):
+            return self
+        other = self.copy()
+        other.gravity = gravity
         return other
 
     def rows(
@@ -106,8 +125,8 @@ class Regressor:
     ) -> tuple[Array, DriveState]:
         """Return what `rows` is made of: the rigid-body regressor (N, n, 10 m), and the drives' state."""
         q, v, a = self.robot.states(position, velocity, acceleration)
-        rigid = self.robot.regressor_rows(q, v, a)
-        torque = rigid @ self.robot.parameters
+        rigid = self._mounted.regressor_rows(q, v, a)
+        torque, weight = rigid @ self.robot.parameters, self._mounted.gravity_torque(q)
         memory = {} if memory is None else memory
         motor_velocity = self.at_motors(v)
         dahl = self.follow(q, motor_velocity, memory)
@@ -117,8 +136,8 @@ class Regressor:
             steps = np.maximum(changes(time, memory.get("time")), 1e-6)
             rate, memory["time"] = changes(torque, memory.get("torque")) / steps[:, None], time[-1:]
         memory["torque"] = torque[-1:]
-        stretch, load = q * self._bounded, self.load(torque)
-        return rigid, DriveState(q, stretch, motor_velocity, self.at_motors(a), dahl, torque, rate, load)
+        motion = q, q * self._bounded, motor_velocity, self.at_motors(a)
+        return rigid, DriveState(*motion, dahl, torque, weight, rate, self.load(torque))
 
     def follow(self, position: Array, motor_velocity: Array, memory: Memory) -> Array:
         """Move friction's `memory` along states (N, n), and return the Dahl states there."""
@@ -177,7 +196,7 @@ class Regressor:
         """Return Y (N, n, p) of friction alone, in steady sliding at `motor_velocity` (N, n)."""
         zero = np.zeros_like(motor_velocity)
         dahl = np.broadcast_to(np.sign(motor_velocity), (len(PRESLIDING), *zero.shape))
-        state = DriveState(zero, zero, motor_velocity, zero, dahl, zero, zero, zero + load)
+        state = DriveState(zero, zero, motor_velocity, zero, dahl, zero, zero, zero, zero + load)
         return self._drive_rows(state) * self.is_friction
 
     @cached_property

@@ -183,9 +183,14 @@ class Robot:
         return self.gathered(self.gathered(matrix).T)
 
     def gravity_torque(self, position: ArrayLike) -> Array:
-        """Return g(q), shape (n,)."""
-        configuration = self.configuration(position)
-        return self.gathered(np.array(pin.computeGeneralizedGravity(self.model, self.data, configuration)))
+        """Return g(q), for one pose (n,) or many (N, n)."""
+        model, data, poses = self.model, self.data, np.ascontiguousarray(self.configuration(position))
+        if poses.ndim == 1:
+            return self.gathered(np.array(pin.computeGeneralizedGravity(model, data, poses)))
+        torque = np.empty((len(poses), model.nv))
+        for row, pose in enumerate(poses):
+            torque[row] = pin.computeGeneralizedGravity(model, data, pose)
+        return self.gathered(torque)
 
     def frame_jacobian(self, position: ArrayLike, frame: int) -> Array:
         """Return the Jacobian (6, n) of one of the model's frames, at its origin and in the root's axes."""

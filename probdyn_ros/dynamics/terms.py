@@ -9,7 +9,7 @@ import numpy as np
 from probdyn_ros.base.arrays import Array, fade
 
 STANDSTILL = 0.01  # rad/s; slower than this, a joint may be stuck
-PRESLIDING = (0.0002, 0.001, 0.005, 0.03)  # rad; the travel over which each Dahl state turns round
+PRESLIDING = (0.0002, 0.001, 0.005, 0.03, 0.15)  # rad; the travel over which each Dahl state turns round
 _TRAVELS, _ONE = np.array(PRESLIDING), np.ones(())
 _TURNING = -_TRAVELS[:, None]
 
@@ -23,6 +23,7 @@ class DriveState(NamedTuple):
     motor_acceleration: Array
     dahl: Array  # (len(PRESLIDING), N, n), between -1 and 1
     urdf_torque: Array
+    urdf_weight: Array  # its part that holds the pose
     urdf_torque_rate: Array  # zero in feedforward
     load: Array  # the size of the URDF's torque at each motor
 
@@ -38,7 +39,7 @@ KINDS: dict[str, Callable[[DriveState, Array], Array]] = {
     "stretch": lambda state, _: state.stretch,
     "sin": lambda state, cycles: np.sin(cycles * state.position),
     "cos": lambda state, cycles: np.cos(cycles * state.position),
-    "torque": lambda state, _: state.urdf_torque,
+    "weight": lambda state, _: state.urdf_weight,
     "torque_rate": lambda state, _: state.urdf_torque_rate,
 }
 
@@ -100,18 +101,24 @@ class Term:
     dimensionless: bool = False
     friction: bool = False
 
+    @property
+    def is_passive(self) -> bool:
+        """Whether it is an inertia or a friction, which no arm has less than none of."""
+        return self.friction or self.column == Law("acceleration")
+
 
 def _friction(name: str, law: Law, spread: float) -> Term:
     return Term(name, law, spread, at_motor=True, dimensionless=law.by_load, friction=True)
 
 
-# Model files name these terms, so a term's column never changes: a new law gets a new name.
+# Model files name these terms, so a change to a term's column needs a migration.
 DRIVE_TERMS = (
     Term("rotor", Law("acceleration"), 0.02, at_motor=True),
     _friction("viscous", Law("velocity"), 0.05),
     _friction("coulomb", Law("tanh", STANDSTILL), 0.03),
     Term("offset", Law("one"), 0.06),
     _friction("soft_coulomb", Law("tanh", 0.1), 0.02),
+    _friction("saturating", Law("tanh", 0.5), 0.02),
     _friction("root", Law("root"), 0.03),
     *(_friction(f"dahl{index}", Law("dahl", travel), 0.02) for index, travel in enumerate(PRESLIDING)),
     _friction("load_dahl", Law("dahl", PRESLIDING[1], by_load=True), 0.05),
@@ -121,7 +128,9 @@ DRIVE_TERMS = (
     Term("cos", Law("cos", 1), 0.01, "first_harmonic"),
     Term("sin2", Law("sin", 2), 0.01, "second_harmonic"),
     Term("cos2", Law("cos", 2), 0.01, "second_harmonic"),
-    Term("gain", Law("torque"), 0.05, dimensionless=True),
+    Term("sin4", Law("sin", 4), 0.005, "fourth_harmonic"),
+    Term("cos4", Law("cos", 4), 0.005, "fourth_harmonic"),
+    Term("gain", Law("weight"), 0.05, dimensionless=True),
     Term("delay", Law("torque_rate"), 0.01, dimensionless=True),
 )
 

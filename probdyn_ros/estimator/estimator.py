@@ -247,8 +247,8 @@ class Estimator:
     def _predict(
         self, frame: Frame, model: Model, interactions: Sequence[Interaction], is_free: bool
     ) -> list[Estimates]:
-        self._evaluator.snapshot, now = model.snapshot, frame.time[-1]
-        estimates = Estimates.of(frame, self._evaluator.effort(frame), interactions)
+        self._evaluator.adopt(model.snapshot)
+        estimates, now = Estimates.of(frame, self._evaluator.effort(frame), interactions), frame.time[-1]
         if is_free and not model.in_doubt:
             error = frame.effort - estimates.torque.mean
             seconds = min(now - self._smoothed, STEP)
@@ -269,21 +269,20 @@ class Estimator:
         self._screen(final)
 
     def _screen(self, final: bool) -> None:
-        self._screening.submit()
+        self._screening.submit(self.model.arm.gravity)
 
     def _collect(self) -> None:
         if learned := self._queue.result():
             (knowledge, arm), model, self._has_learned = learned, self.model, True
             self._monitor.adopt(knowledge, arm)
+            model = replace(model, regressor=model.regressor.under(arm.gravity), knowledge=knowledge, arm=arm)
             if not model.commissioned and knowledge.moving_seconds >= COMMISSIONING:
                 model = replace(model, commissioned=Holding.of(model.regressor, arm))
             provenance, taught = (
                 model.provenance.taught(self.source),
                 model.fingerprint.joined(self.fingerprint),
             )
-            self.model = replace(
-                model, knowledge=knowledge, arm=arm, provenance=provenance, fingerprint=taught
-            )
+            self.model = replace(model, provenance=provenance, fingerprint=taught)
         self._screening.collect()
         if self._has_learned:
             self.model = self._screening.marked(self.model)

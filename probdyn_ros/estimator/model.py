@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from probdyn_ros.base.arrays import Array
+from probdyn_ros.base.arrays import Array, angle_between
 from probdyn_ros.base.errors import ProbdynError
 from probdyn_ros.base.files import PathLike
 from probdyn_ros.dynamics.regressor import Memory, Regressor
@@ -23,6 +23,7 @@ from probdyn_ros.learning.knowledge import Knowledge
 from probdyn_ros.learning.sister import for_sister
 from probdyn_ros.model.evaluator import Evaluator
 from probdyn_ros.model.experience import Experience
+from probdyn_ros.model.possible import possible_draws, with_loads
 from probdyn_ros.model.snapshot import Snapshot
 from probdyn_ros.settings.estimator import Settings
 
@@ -66,6 +67,7 @@ class Model:
     ) -> "Model":
         """Return the model of what has been learned. Without `loads`, the tools carry nothing."""
         carried = tuple(loads) or (NO_LOAD,) * len(regressor.tools)
+        regressor = regressor.under(knowledge.gravity)
         return cls(regressor, settings, knowledge, knowledge.snapshot(regressor), carried)
 
     @classmethod
@@ -171,15 +173,19 @@ class Model:
         """The poses and speeds that have been learned."""
         return self.arm.experience
 
+    @property
+    def tilt(self) -> float:
+        """The angle in rad by which gravity has proved to differ from the robot's."""
+        return angle_between(self.arm.gravity, self.robot.gravity)
+
     @cached_property
     def snapshot(self) -> Snapshot:
         """The arm with its loads."""
-        mean, covariance = self.arm.mean.copy(), self.arm.covariance.copy()
-        for tool, load in zip(self.regressor.tools, self.loads, strict=True):
+        loaded = with_loads(self.regressor, self.arm, self.loads)
+        for tool in self.regressor.tools if self.in_doubt else ():
             place = self.regressor.place(tool)
-            mean[place] += load.mean
-            covariance[place, place] += load.covariance + self.in_doubt * tool.unknown @ tool.unknown.T
-        return replace(self.arm, mean=mean, covariance=covariance)
+            loaded.covariance[place, place] += tool.unknown @ tool.unknown.T
+        return loaded
 
     @cached_property
     def belief(self) -> Gaussian:
@@ -262,7 +268,7 @@ class Model:
                 )
         regressor = self.regressor
         if settings.tool_link != old.tool_link:
-            regressor = Regressor(self.robot, settings, regressor.terms)
+            regressor = Regressor(self.robot, settings, regressor.terms).under(regressor.gravity)
             if regressor.tool != self.regressor.tool:
                 raise ProbdynError(
                     f"the model was learned with the setting 'tool_link' at {self.regressor.mount.link!r}: "

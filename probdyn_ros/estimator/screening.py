@@ -19,10 +19,11 @@ class Screening:
         self._judged: Array | None = None
         self._running: Future[Findings] | None = None
 
-    def submit(self) -> None:
-        """Start on the record, if it is new."""
+    def submit(self, gravity: Array) -> None:
+        """Start on the record, if it is new, with the `gravity` that has been learned."""
         if (record := self.diagnosis.record) is not self._judged:
-            self._judged, self._running = record, started(self._executor, self.diagnosis.judge, record)
+            self._judged = record
+            self._running = started(self._executor, self.diagnosis.judge, record, gravity)
 
     def collect(self) -> None:
         """Wait for the findings that were started."""

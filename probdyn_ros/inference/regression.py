@@ -9,15 +9,19 @@ from probdyn_ros.base.errors import ProbdynError
 from probdyn_ros.inference.gaussian import Gaussian, as_covariance, covariance_root
 
 
-def condition(mean: Array, root: Array, information: Array, vector: Array) -> Gaussian:
+def condition(
+    mean: Array, root: Array, information: Array, vector: Array, coupling: Array | None = None
+) -> Gaussian:
     """Return the posterior for the prior N(mean, root rootᵀ), given Σ Yᵀ Σε⁻¹ Y and Σ Yᵀ Σε⁻¹ τ.
 
     `root` is a matrix, or the vector of stds for a diagonal prior. The prior is never inverted, so it may
     pin parameters exactly, and the covariance comes out as a product F Fᵀ, so it cannot turn indefinite.
+    With stds, `coupling` is the inverse of the prior's correlation matrix.
     """
     diagonal = root.ndim == 1
     whitened = information * np.outer(root, root) if diagonal else root.T @ information @ root
-    whitened[np.diag_indices_from(whitened)] += 1 + 1e-14 * np.diagonal(whitened)  # room for rounding
+    whitened[np.diag_indices_from(whitened)] *= 1 + 1e-14  # room for rounding
+    whitened += np.eye(len(whitened)) if coupling is None else coupling
     inverse = dtrtri(np.linalg.cholesky(whitened).T, overwrite_c=True)[0]
     factor = root[:, None] * inverse if diagonal else root @ inverse
     return Gaussian(mean + factor @ (factor.T @ (vector - information @ mean)), factor @ factor.T)

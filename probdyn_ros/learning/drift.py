@@ -11,7 +11,7 @@ from probdyn_ros.base.arrays import Array
 from probdyn_ros.dynamics.regressor import Regressor
 from probdyn_ros.learning.tuning import TUNING
 
-GROWS_WITH_SPEED = ("viscous", "root")
+GROWS_WITH_SPEED = ("viscous", "saturating", "root")
 
 
 def directions(regressor: Regressor, mean: Array, misfit: Array) -> Array:

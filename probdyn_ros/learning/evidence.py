@@ -31,6 +31,7 @@ class Structure:
     noise_std: Array  # (n,) a first guess
     misfit_std: Array  # (n,) a first guess at the slowest part of the residual
     constant: Array | None = None  # (n,) where in its support each output has a column of ones
+    coupling: Array | None = None  # (p, p) the inverse of the prior's correlation, which stays within families
 
     @cached_property
     def cells(self) -> Array:
@@ -125,11 +126,11 @@ class Evidence:
         return evidence, belief
 
     def _posterior(self, bands: Bands) -> Gaussian:
-        inherited, sums = self.inherited, self._sums(bands)
-        mean, root = (
-            (inherited.belief.mean, inherited.root) if inherited else (self.structure.mean, self.prior_std)
-        )
-        return condition(mean, root, sums[:-1, :-1], sums[:-1, -1])
+        structure, inherited, sums = self.structure, self.inherited, self._sums(bands)
+        data = sums[:-1, :-1], sums[:-1, -1]
+        if inherited:
+            return condition(inherited.belief.mean, inherited.root, *data)
+        return condition(structure.mean, self.prior_std, *data, structure.coupling)
 
     def _sums(self, bands: Bands) -> Array:
         by_scale = np.diff(self.band_weights, axis=0, prepend=0)
@@ -169,11 +170,12 @@ class Evidence:
         return variance
 
     def _scales(self, belief: Gaussian) -> Array:
-        """MacKay's fixed point, with one pseudo-observation that fades as the data determines a family."""
-        structure, free = self.structure, self.structure.std > 0
-        family, families = structure.family[free], len(self.scales)
-        determined = 1 - (belief.std[free] / self.prior_std[free]) ** 2
-        count = np.bincount(family, np.maximum(determined, 0), families)
-        moved = (belief.mean - structure.mean)[free] / structure.std[free]
-        squares = np.bincount(family, moved**2, families)
-        return np.minimum(np.sqrt((squares + 1 / (1 + count)) / (count + 1)), structure.most)
+        """MacKay's fixed point, with a pseudo-observation that fades as the data determines a family."""
+        structure, free, weight = self.structure, self.structure.std > 0, TUNING.scale_guess
+        coupling = np.eye(len(free)) if structure.coupling is None else structure.coupling
+        unit = free / np.where(free, self.prior_std, 1)
+        determined = free - unit * ((coupling * belief.covariance) @ unit)
+        count = np.bincount(structure.family, np.maximum(determined, 0), len(self.scales))
+        moved = (belief.mean - structure.mean) * unit
+        squares = self.scales**2 * np.bincount(structure.family, moved * (coupling @ moved), len(self.scales))
+        return np.minimum(np.sqrt((squares + weight / (1 + count)) / (count + weight)), structure.most)

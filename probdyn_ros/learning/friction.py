@@ -7,28 +7,8 @@ from probdyn_ros.dynamics.regressor import Regressor
 from probdyn_ros.inference.gaussian import Gaussian, variances
 from probdyn_ros.model.experience import Experience
 
-MULTIPLES = 2.0 ** np.arange(7)  # of the top speed that was learned
 STATES = 64
 SLOWEST, USUAL = 0.02, 0.5  # rad/s
-
-
-def rising(regressor: Regressor, belief: Gaussian, top_speed: Array) -> Array:
-    """Return the most likely θ whose sliding friction rises with speed, from `top_speed` (n,) on.
-
-    Within a slow lesson the terms that grow with speed look alike, and can cancel there and diverge beyond.
-    """
-    motors = np.maximum(np.abs(regressor.transmission) @ top_speed, SLOWEST)
-    rows = np.linalg.inv(regressor.transmission.T) @ regressor.friction_rows(np.outer(MULTIPLES, motors))
-    slopes = np.diff(rows, axis=0).reshape(-1, len(belief.mean))
-    if (slopes @ belief.mean >= 0).all():
-        return belief.mean
-    from scipy.optimize import nnls  # slow to import
-
-    # The dual of: least (θ − μ)ᵀ Σ⁻¹ (θ − μ) with slopes θ ≥ 0.
-    slopes /= np.sqrt(np.maximum(variances(slopes, belief.covariance), 1e-300))[:, None]
-    pull = belief.covariance @ slopes.T
-    root = np.linalg.cholesky(slopes @ pull + 1e-6 * np.eye(len(slopes)))
-    return belief.mean + pull @ nnls(root.T, -np.linalg.solve(root, slopes @ belief.mean), maxiter=10_000)[0]
 
 
 def breakaway(regressor: Regressor, belief: Gaussian) -> Array:

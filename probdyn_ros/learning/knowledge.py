@@ -24,7 +24,8 @@ from probdyn_ros.settings.estimator import Settings
 class Knowledge:
     """`posterior` is the last that `evidence` was solved for, and leaves out the `drift`.
 
-    `urdf_error` sizes the prior. `seconds` of data have been learned, `moving_seconds` of them in motion.
+    `urdf_error` sizes the prior, and `gravity` (3,) is the robot's, turned by the base's tilt. `seconds` of
+    data have been learned, `moving_seconds` of them in motion.
     """
 
     evidence: Evidence
@@ -34,6 +35,7 @@ class Knowledge:
     calibration: Calibration
     experience: Experience
     validation: Validation
+    gravity: Array
     lag: Lag = NO_LAG
     seconds: float = 0.0
     moving_seconds: float = 0.0
@@ -52,6 +54,7 @@ class Knowledge:
             Calibration.none(joints),
             Experience.none(joints, TUNING.radius),
             Validation.none(joints),
+            regressor.robot.gravity,
         )
 
     @property
@@ -68,6 +71,7 @@ class Knowledge:
         """Whether it still holds all of an earlier state's evidence."""
         return (
             self.evidence.inherited is earlier.evidence.inherited
+            and self.gravity is earlier.gravity
             and self.seconds >= earlier.seconds - TUNING.segment
         )
 
@@ -83,7 +87,8 @@ class Knowledge:
         """Return the belief about θ as the arm is now, with the drift."""
         along = self.drift_directions(regressor)
         covariance = self.posterior.covariance + along @ self.drift.covariance @ along.T
-        return Gaussian(self.posterior.mean + along @ self.drift.mean, covariance)
+        mean = self.posterior.mean + along @ self.drift.mean
+        return Gaussian(np.where(regressor.is_friction, np.maximum(mean, 0), mean), covariance)
 
     def friction_ratio(self, regressor: Regressor) -> Gaussian:
         """Return the belief about each motor's friction (n,), over what it was in the first lesson."""
@@ -104,6 +109,7 @@ class Knowledge:
             breakaway=friction.breakaway(regressor, belief),
             experience=self.experience,
             lag=self.lag,
+            gravity=self.gravity,
         )
 
     def inflated(self, directions: Array) -> "Knowledge":

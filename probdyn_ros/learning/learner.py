@@ -7,10 +7,12 @@ import numpy as np
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.dynamics.regressor import Regressor
 from probdyn_ros.learning.force_search import ForceSearch
+from probdyn_ros.learning.hindsight import Hindsight
 from probdyn_ros.learning.knowledge import Knowledge
 from probdyn_ros.learning.lag_search import better_lag
 from probdyn_ros.learning.prior import Prior
 from probdyn_ros.learning.segments import Segment, Segmenter
+from probdyn_ros.learning.tilt_search import better_gravity
 from probdyn_ros.learning.tuning import TUNING
 from probdyn_ros.learning.update import SequentialUpdate
 from probdyn_ros.model.lag import Lag
@@ -18,15 +20,15 @@ from probdyn_ros.settings.estimator import Settings
 from probdyn_ros.signals.smoother import Frame
 
 FINAL_ROUNDS = 4
-LAG_ROUNDS = 3
+SEARCH_ROUNDS = 4
 
 
 class Learner:
     """Learns one run. Only one thread at a time may use it.
 
     Sums of squares cannot be mended afterwards. So it keeps the run's opening, and learns that again if the
-    sensor's lag was wrong, or if a steady force acted that the young model could not tell from the arm.
-    `retracted` has the times from and to which it has found such a force.
+    sensor's lag or the base's tilt was wrong, or if a steady force acted that the young model could not tell
+    from the arm. `retracted` has the times from and to which it has found such a force.
     """
 
     def __init__(self, regressor: Regressor, settings: Settings, knowledge: Knowledge) -> None:
@@ -40,7 +42,7 @@ class Learner:
         self._drift_step = drift_step
         self._update = SequentialUpdate(self._regressor, self._settings, self._prior, knowledge, drift_step)
         self._opening: list[Segment] = []
-        self._searches = list(TUNING.lag_seconds)
+        self._searches = list(TUNING.search_seconds)
         self._searched = 0.0
         is_first = not (knowledge.knows_motion or knowledge.evidence.inherited)
         self._forces = ForceSearch(self._regressor) if is_first else None
@@ -61,8 +63,8 @@ class Learner:
             self._learn(segment)
         if self.knowledge is not self._flushed:
             self._seek_force()
-            if self._searches and self._moved > max(1.5 * self._searched, TUNING.lag_seconds[0]):
-                self._seek_lag()
+            if self._searches and self._moved > max(1.5 * self._searched, TUNING.search_seconds[0]):
+                self._seek_lag_and_tilt()
             self._update.solve(FINAL_ROUNDS)
         self._flushed = self.knowledge
 
@@ -87,8 +89,8 @@ class Learner:
             self._seek_force()
         if self._moved >= self._searches[0]:
             del self._searches[0]
-            self._seek_lag()
-        if len(self._opening) * TUNING.segment > 2 * TUNING.lag_seconds[-1]:
+            self._seek_lag_and_tilt()
+        if len(self._opening) * TUNING.segment > 2 * TUNING.search_seconds[-1]:
             self._searches = []
 
     def _seek_force(self) -> None:
@@ -96,20 +98,22 @@ class Learner:
             kept = [each for each in self._opening if each.time[-1] < span[0] or each.time[0] > span[1]]
             if len(kept) < len(self._opening):
                 self.retracted.append(span)
-                self._opening, self._searches, self._searched = kept, list(TUNING.lag_seconds), 0.0
-                self._learn_again(self._before.lag)
+                self._opening, self._searches, self._searched = kept, list(TUNING.search_seconds), 0.0
+                self._learn_again(self._before.lag, self._before.gravity)
 
-    def _seek_lag(self) -> None:
+    def _seek_lag_and_tilt(self) -> None:
         self._searched = self._moved
-        for _ in range(LAG_ROUNDS):
-            known = self.knowledge
-            mean = known.belief(self._regressor).mean
-            if (lag := better_lag(self._regressor, known.evidence, mean, known.lag, self._opening)) is None:
+        for _ in range(SEARCH_ROUNDS if self._opening else 0):
+            opening = Hindsight(self._regressor, known := self.knowledge, self._opening)
+            if (gravity := better_gravity(opening, self._before.gravity)) is not None:
+                self._learn_again(known.lag, gravity)
+            elif (lag := better_lag(opening)) is not None:
+                self._learn_again(lag, known.gravity)
+            else:
                 return
-            self._learn_again(lag)
 
-    def _learn_again(self, lag: Lag) -> None:
-        start = replace(self._before, lag=lag)
+    def _learn_again(self, lag: Lag, gravity: Array) -> None:
+        start, self._regressor.gravity = replace(self._before, lag=lag, gravity=gravity), gravity
         self._update = SequentialUpdate(self._regressor, self._settings, self._prior, start, self._drift_step)
         for segment in self._opening:
             self._update.learn(segment)

@@ -27,6 +27,10 @@ class Prior:
         families += [f"term {term.family or term.name}" for term in terms for _ in robot.joints]
         names, self._family = np.unique(families, return_inverse=True)
         self._most = np.where(np.char.startswith(names, "term "), TUNING.most_widening, np.inf)
+        self._coupling = np.eye(len(regressor.names))
+        alike = np.linalg.inv(TUNING.likeness + (1 - TUNING.likeness) * np.eye(len(robot.joints)))
+        for block in (regressor.slices[term.name] for term in terms if term.is_passive):
+            self._coupling[block, block] = alike
 
     def torque_scale(self, urdf_error: Array) -> Array:
         """Return a large torque for each joint (n,).
@@ -61,4 +65,5 @@ class Prior:
             noise_std=TUNING.noise_guess * scale,
             misfit_std=TUNING.hidden_misfit * scale / TUNING.scale_over_error,
             constant=self._constant,
+            coupling=self._coupling,
         )

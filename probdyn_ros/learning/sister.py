@@ -1,5 +1,7 @@
 """What one arm says about another of the same type."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from probdyn_ros.base.arrays import Array
@@ -19,10 +21,10 @@ def sister_std(regressor: Regressor, knowledge: Knowledge) -> Array:
 
 
 def for_sister(regressor: Regressor, knowledge: Knowledge) -> Knowledge:
-    """Keep the bodies and the shape of friction. Doubt its size, the sensors, and the tools' loads."""
+    """Keep the bodies and the shape of friction. Doubt its size, the sensors, the loads and the tilt."""
     directions = [
         np.diag(sister_std(regressor, knowledge)),
         TUNING.sister_friction * knowledge.drift_directions(regressor),
         regressor.load_directions(),
     ]
-    return knowledge.as_prior(regressor, np.hstack(directions))
+    return replace(knowledge.as_prior(regressor, np.hstack(directions)), gravity=regressor.robot.gravity)

@@ -20,7 +20,9 @@ class Tuning:
     unseen: float = 4.0  # times that guess, before any motion; gears can take more than the links do
     unseen_friction: float = 0.15  # of that guess; what a geared joint may show when it first slides
     noise_guess: float = 0.02  # of the torque scale; the noise's std before any data
-    most_widening: float = 2.0  # of a drive term's prior std; more lets like terms cancel and then diverge
+    likeness: float = 0.6  # correlation of the joints' rotors and friction, as an arm's drives are of one make
+    scale_guess: float = 0.2  # parameters that the first guess at a family's scale counts for
+    most_widening: float = 4.0  # of a drive term's prior std; more lets like terms cancel and then diverge
     hidden_misfit: float = 0.05  # of the URDF's error; a short lesson fits this much slow error away
 
     # Evidence
@@ -66,11 +68,15 @@ class Tuning:
     sister_friction: float = 0.3  # share; friction depends on the gear, its age and its oil
     sister_sensors: float = 0.5  # of the prior's std, for every other term of the drives
 
-    # The sensor's lag
-    lag_seconds: tuple[float, ...] = (2.0, 5.0, 12.0, 30.0)  # s of a run's motion after which it is sought
+    # The sensor's lag and the base's tilt
+    search_seconds: tuple[float, ...] = (2.0, 5.0, 12.0, 30.0)  # s of a run's motion after which they are sought
     most_lag: tuple[float, float] = (0.08, 0.2)  # s of delay and of smoothing; beyond what drivers have
     least_lag: float = 0.004  # s; the term `delay` holds a smaller change
     lag_gain: float = 0.1  # the share of the misfit that a lag must remove, as it is left out of feedforward
+    tilt: float = 0.1  # rad; the prior's std, about either axis
+    most_tilt: float = 0.35  # rad; more is another mounting, which a hint names
+    least_tilt: float = 0.002  # rad; a smaller change is not worth learning again for
+    tilt_gain: float = 1.7  # factor on the misfit's variance, over all joints, that a tilt must take away
 
 
 TUNING = Tuning()

@@ -9,13 +9,14 @@ from probdyn_ros.base.arrays import Array
 from probdyn_ros.dynamics.regressor import Memory, Regressor
 from probdyn_ros.dynamics.terms import STANDSTILL
 from probdyn_ros.inference.gaussian import Gaussian, variances
-from probdyn_ros.learning import drift, friction, repetition
+from probdyn_ros.learning import drift, repetition
 from probdyn_ros.learning.knowledge import Knowledge
 from probdyn_ros.learning.prior import Prior
 from probdyn_ros.learning.segments import Segment
 from probdyn_ros.learning.tuning import TUNING
 from probdyn_ros.model import spread
 from probdyn_ros.model.lag import Sensor
+from probdyn_ros.model.possible import PossibleBelief
 from probdyn_ros.settings.estimator import Settings
 from probdyn_ros.signals.lowpass import LowPass
 
@@ -105,7 +106,7 @@ class SequentialUpdate:
         old = self.knowledge
         evidence = replace(old.evidence, structure=self._prior.structure(old.urdf_error))
         evidence, posterior = evidence.solve(rounds)
-        mean = friction.rising(self._regressor, posterior, old.experience.top_speed)
+        mean = PossibleBelief(self._regressor, posterior).mode
         drifted = old.drift.rescaled(np.sqrt(old.evidence.misfit / evidence.misfit))
         self.knowledge = replace(
             old, evidence=evidence, posterior=Gaussian(mean, posterior.covariance), drift=drifted

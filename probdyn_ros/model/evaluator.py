@@ -25,16 +25,22 @@ class Expected(NamedTuple):
 
 class Evaluator:
     """Follows one motion, on one thread: it computes in the regressor's scratch memory, and keeps the path
-    that friction and the sensor depend on. `snapshot` may be replaced between calls.
+    that friction and the sensor depend on.
     """
 
     def __init__(
         self, regressor: Regressor, settings: Settings, snapshot: Snapshot, memory: Memory | None = None
     ) -> None:
         self.snapshot = snapshot
-        self._regressor, self._settings = regressor, settings
+        self._regressor, self._settings = regressor.under(snapshot.gravity), settings
         self._memory: Memory = {} if memory is None else memory
         self._sensor = Sensor()
+
+    def adopt(self, snapshot: Snapshot) -> None:
+        """Go on along the same motion with another snapshot."""
+        if snapshot.gravity is not self.snapshot.gravity:
+            self._regressor = self._regressor.under(snapshot.gravity)
+        self.snapshot = snapshot
 
     def mean(self, position: ArrayLike, velocity: ArrayLike, acceleration: ArrayLike) -> Array:
         """Return the torque (N, n) that consecutive states (N, n) need, at little cost."""

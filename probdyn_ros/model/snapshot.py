@@ -14,7 +14,8 @@ class Snapshot:
     θ is N(`mean`, `covariance`). On what was learned, the raw effort scatters about the model with the
     variance `noise` (n,), of which `misfit` (n,) is slow. `factors` (parts, n) say how much of each part in
     `spread.parts` the model's errors on unseen motion have shown. `breakaway` (2, n) is each motor's
-    friction as it starts to slide, with its uncertainty: without load, and per load.
+    friction as it starts to slide, with its uncertainty: without load, and per load. θ holds under this
+    `gravity` (3,).
     """
 
     mean: Array
@@ -25,3 +26,4 @@ class Snapshot:
     breakaway: Array
     experience: Experience
     lag: Lag
+    gravity: Array

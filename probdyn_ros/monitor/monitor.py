@@ -78,6 +78,9 @@ class Monitor:
 
     def adopt(self, knowledge: Knowledge, arm: Snapshot) -> None:
         """Go on with a newer model of the arm."""
+        if not np.array_equal(arm.gravity, self._regressor.gravity):
+            self._regressor.gravity = arm.gravity
+            self._restart()  # the rows in the filters are under the old one
         self.tracker.adopt(knowledge, arm)
         self._adopt_mean()
 
@@ -102,9 +105,7 @@ class Monitor:
     def push(self, row: Row, trusted: Array, learning: bool) -> None:
         """Take the next row. `trusted` (n,) says whose reported velocity is sound."""
         if self._newest and (row.restart or row.time > self._newest.time + TUNING.longest_gap):
-            self._observer, self._rows, self._ticks = Observer(self._regressor), [], []
-            self._jumps.restart()
-            self.tracker.restart()
+            self._restart()
         self._newest = row
         if self._waiting:
             self._open_announcements()
@@ -127,6 +128,11 @@ class Monitor:
             return np.full(2, np.inf)
         robot, tool, position = self._regressor.robot, self._regressor.mount, self.residual.position
         return wrench.felt_forces(robot, tool, position, self._jumps.variance, self._significant[-1])
+
+    def _restart(self) -> None:
+        self._observer, self._rows, self._ticks = Observer(self._regressor), [], []
+        self._jumps.restart()
+        self.tracker.restart()
 
     def _open_announcements(self) -> None:
         stamp = self._newest.stamp if self._newest else 0

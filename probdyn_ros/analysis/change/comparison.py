@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from probdyn_ros.analysis.bodies import body_matrix, probe_states, rest_rows
+from probdyn_ros.dynamics.bodies import body_matrix, probe_states, rest_rows
 from probdyn_ros.analysis.change.posterior import explain
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.base.errors import ProbdynError

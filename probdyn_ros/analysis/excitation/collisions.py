@@ -8,7 +8,7 @@ from collections.abc import Iterable
 import numpy as np
 import pinocchio as pin
 
-from probdyn_ros.analysis.bodies import probe_states
+from probdyn_ros.dynamics.bodies import probe_states
 from probdyn_ros.analysis.shapes import convex, load_shapes
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.base.errors import ProbdynError, require

@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from probdyn_ros.analysis.bodies import middle_pose
+from probdyn_ros.dynamics.bodies import middle_pose
 from probdyn_ros.analysis.excitation.collisions import Scene
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.base.errors import ProbdynError

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from probdyn_ros.analysis.bodies import (
+from probdyn_ros.dynamics.bodies import (
     apparent_body_matrix,
     body_matrix,
     inertia_rows,
@@ -13,7 +13,7 @@ from probdyn_ros.analysis.bodies import (
     rest_rows,
 )
 from probdyn_ros.base.arrays import Array
-from probdyn_ros.dynamics.physical import PossibleSet
+from probdyn_ros.dynamics.possible_set import PossibleSet
 from probdyn_ros.dynamics.prior import POWERS
 from probdyn_ros.dynamics.regressor import Regressor
 from probdyn_ros.estimator.model import Model
@@ -95,7 +95,7 @@ def physical_model(model: Model, *, with_drives: bool = False) -> PhysicalModel:
 
     misfit = norm(learned - embed @ refit(model.information)[0]) ** 2
     metric = model.information * REFIT_WEIGHT / max(misfit, REFIT_WEIGHT) + weighted.T @ weighted
-    best = PossibleSet(robot.parameters, len(std) - size).closest(*refit(metric))
+    best = regressor.possible_set.closest(*refit(metric))
 
     drives = np.where(best[size:] < 1e-3 * std[size:], 0.0, best[size:]).reshape(-1, count)
     inertia, link_inertia = diagonal.mean(axis=0) @ learned, diagonal.mean(axis=0)[:, :size] @ best[:size]

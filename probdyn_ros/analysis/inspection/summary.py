@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from probdyn_ros.analysis.bodies import apparent_body_matrix
+from probdyn_ros.dynamics.bodies import apparent_body_matrix
 from probdyn_ros.analysis.export.projection import physical_model
 from probdyn_ros.analysis.inspection.base_parameters import base_parameters
 from probdyn_ros.base.arrays import Array

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pinocchio as pin
 
-from probdyn_ros.analysis.bodies import body_matrix
+from probdyn_ros.dynamics.bodies import body_matrix
 from probdyn_ros.analysis.propagation.sensitivity import NUDGE, differences, nudged
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.dynamics.regressor import Regressor

@@ -7,8 +7,8 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from probdyn_ros.analysis.bodies import body_matrix
-from probdyn_ros.analysis.propagation.draws import PossibleBelief
+from probdyn_ros.dynamics.bodies import body_matrix
+from probdyn_ros.model.possible import PossibleBelief
 from probdyn_ros.analysis.propagation.forward import Drive, ForwardModel
 from probdyn_ros.analysis.propagation.sensitivity import linearised, sampled
 from probdyn_ros.base.arrays import Array
