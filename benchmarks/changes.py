@@ -18,7 +18,9 @@ import probdyn_ros as probdyn
 from probdyn_ros.analysis.change.comparison import compare
 from probdyn_ros.analysis.change.weighing import weigh
 from probdyn_ros.analysis.export.formats import export_mjcf
+from probdyn_ros.analysis.export.mjcf import hull_reader
 from probdyn_ros.estimator.batch import fit_from
+from probdyn_ros.estimator.projection import Holds
 
 RECORDINGS = ROOT.parent / "shared" / "recordings"
 OTHER_RUNS = {
@@ -76,7 +78,7 @@ def mjcf(arm, name):
     model, rigid = learned(arm), probdyn.physical_model(learned(arm))
     with tempfile.TemporaryDirectory() as folder:
         (file := Path(folder) / "arm.xml").write_text(
-            export_mjcf(model, probdyn.physical_model(model, with_drives=True))
+            export_mjcf(model, probdyn.physical_model(model, Holds.SPRINGS), hull_reader())
         )
         mujoco = MuJoCo(file, model.robot.joints)
     motion = probdyn.read_motion(path(arm, name), model.robot, model.settings)

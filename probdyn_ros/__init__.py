@@ -27,7 +27,7 @@ _MODULES = {
     "recordings.runs": ("replay_recording", "fit_recordings", "predict_recording"),
     "settings.analysis": ("ExcitationSettings", "PropagationSettings"),
     "analysis.inspection.summary": ("inspect",),
-    "analysis.export.projection": ("physical_model",),
+    "estimator.projection": ("physical_model",),
     "analysis.export.formats": ("export_urdf",),
     "analysis.excitation.design": ("excite",),
     "analysis.propagation.methods": ("propagate",),

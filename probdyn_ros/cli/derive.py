@@ -87,9 +87,9 @@ def _described(arguments: argparse.Namespace) -> "SymbolicRobot":
 
 
 def _learned(arguments: argparse.Namespace) -> "SymbolicRobot":
-    from probdyn_ros.analysis.export.projection import physical_model
     from probdyn_ros.dynamics.robot import Robot
     from probdyn_ros.estimator.model import Model
+    from probdyn_ros.estimator.projection import physical_model
     from probdyn_ros.symbolic import SymbolicRobot
     from probdyn_ros.symbolic.urdf import load_robot
 
@@ -106,4 +106,4 @@ def _learned(arguments: argparse.Namespace) -> "SymbolicRobot":
             urdf = load_robot(arguments.robot, model.robot.joints, arguments.xacro_arg).urdf
         model.check_robot(Robot(urdf, model.robot.joints, model.robot.gravity))
     log.warning("the equations leave out the learned friction: `probdyn inspect` shows it")
-    return SymbolicRobot.from_urdf(model.robot).with_parameters(physical_model(model).parameters)
+    return SymbolicRobot.from_urdf(model.regressor.mounted).with_parameters(physical_model(model).parameters)

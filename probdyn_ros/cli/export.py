@@ -2,17 +2,23 @@
 
 import argparse
 import logging
+import math
+from collections.abc import Callable
 from pathlib import Path
 
 from probdyn_ros.analysis.export.formats import export_mjcf, export_urdf, export_yaml
-from probdyn_ros.analysis.export.projection import PhysicalModel, physical_model
+from probdyn_ros.analysis.export.mjcf import hull_reader, inertia_caution
+from probdyn_ros.base.errors import ProbdynError
 from probdyn_ros.base.files import atomic_write
 from probdyn_ros.cli import common
 from probdyn_ros.cli.tables import print_table, say, summary_beside
 from probdyn_ros.control.realtime import snapshot_text
+from probdyn_ros.dynamics import tilt_note
 from probdyn_ros.dynamics.urdf_file import read_urdf
 from probdyn_ros.estimator.model import Model
+from probdyn_ros.estimator.projection import Holds, PhysicalModel, physical_model
 
+SUFFIXES = {"urdf": "urdf", "mjcf": "xml"}
 WORTH_NAMING = 0.005  # of the torque
 WORTH_ADDING = 0.05  # of a joint's inertia
 
@@ -22,13 +28,17 @@ log = logging.getLogger(__name__)
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the flags."""
     parser.add_argument("model", metavar="MODEL", help="a model saved by fit, replay or the node")
-    parser.add_argument("--out", required=True, metavar="FILE", help="the file to write")
+    parser.add_argument(
+        "--out", required=True, metavar="FILE", help="the file to write, or the folder for --draws"
+    )
     parser.add_argument(
         "--format",
         choices=("urdf", "mjcf", "yaml", "snapshot"),
         default="urdf",
         help="mjcf is for MuJoCo, yaml for a xacro description, and snapshot for the real-time controller",
     )
+    parser.add_argument("--draws", type=int, metavar="N", help="write N possible arms, as urdf or mjcf")
+    parser.add_argument("--seed", type=int, default=0, help="the seed of the draws (default: 0)")
     parser.add_argument(
         "--mesh-path",
         nargs="+",
@@ -43,31 +53,78 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    """Write the file, and say what it holds and what it loses."""
-    common.check_outputs([arguments.out], [arguments.model, arguments.driver_urdf])
-    model, kind = Model.load(arguments.model), arguments.format
-    if kind == "snapshot":
-        model.check_fit_for_motors()
-        driver = model.robot.like(read_urdf(arguments.driver_urdf)) if arguments.driver_urdf else None
-        with atomic_write(arguments.out) as file:
-            file.write(snapshot_text(model, driver))
-        what = "this" if model.proven else "this, which is just the URDF,"
-        common.conclude(
-            f"The real-time controller takes {what} as its parameter 'snapshot'.", [arguments.out]
-        )
+    """Write the files, and say what they hold and what they lose."""
+    if arguments.draws is None:
+        common.check_outputs([arguments.out], [arguments.model, arguments.driver_urdf])
+    elif arguments.format not in SUFFIXES:
+        raise ProbdynError(f"--draws is not for the format {arguments.format}: choose urdf or mjcf")
+    model = Model.load(arguments.model)
+    if arguments.format == "snapshot":
+        _write_snapshot(model, arguments)
         return
-    physical = physical_model(model, with_drives=kind == "mjcf")
-    if kind == "mjcf":
-        nearby = map(str, Path(arguments.model).resolve().parents)
-        text = export_mjcf(model, physical, [*arguments.mesh_path, *nearby])
+    model.check_fit_for_export()
+    write = _writer(arguments)
+    if arguments.draws is None:
+        physical = write(model, arguments.out)
+        if arguments.format == "mjcf" and (caution := inertia_caution(model.robot, physical)):
+            log.warning("%s", caution)
+        with summary_beside(arguments.out):
+            _summarise(model, physical, arguments.format, arguments.out)
     else:
-        text = (export_yaml if kind == "yaml" else export_urdf)(model, physical)
-    with atomic_write(arguments.out) as file:
-        file.write(text)
+        _write_draws(model, write, arguments)
     for doubt in () if model.is_bare else model.doubts:
         log.warning("the model is not proven, so do not control with this export: %s", doubt)
-    with summary_beside(arguments.out):
-        _summarise(model, physical, kind, arguments.out)
+
+
+def _write_snapshot(model: Model, arguments: argparse.Namespace) -> None:
+    model.check_fit_for_motors()
+    driver = model.robot.like(read_urdf(arguments.driver_urdf)) if arguments.driver_urdf else None
+    with atomic_write(arguments.out) as file:
+        file.write(snapshot_text(model, driver))
+    what = "this" if model.proven else "this, which is just the URDF,"
+    common.conclude(f"The real-time controller takes {what} as its parameter 'snapshot'.", [arguments.out])
+
+
+def _writer(arguments: argparse.Namespace) -> Callable[[Model, str], PhysicalModel]:
+    """Return a function that writes a model to a path in the chosen format, and returns what that holds."""
+    kind = arguments.format
+    hull = hull_reader([*arguments.mesh_path, *map(str, Path(arguments.model).resolve().parents)])
+
+    def write(model: Model, path: str) -> PhysicalModel:
+        physical = physical_model(model, Holds.SPRINGS if kind == "mjcf" else Holds.BODIES)
+        if kind == "mjcf":
+            text = export_mjcf(model, physical, hull)
+        else:
+            text = (export_yaml if kind == "yaml" else export_urdf)(model, physical)
+        with atomic_write(path) as file:
+            file.write(text)
+        return physical
+
+    return write
+
+
+def _write_draws(
+    model: Model, write: Callable[[Model, str], PhysicalModel], arguments: argparse.Namespace
+) -> None:
+    folder, suffix = Path(arguments.out), SUFFIXES[arguments.format]
+    draws = model.draw(arguments.draws, arguments.seed)
+    paths = [folder / f"draw_{number:04}.{suffix}" for number in range(1, len(draws) + 1)]
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise ProbdynError(
+            f"cannot make the folder {folder}: {error.strerror}; choose another --out"
+        ) from error
+    if others := set(folder.glob(f"draw_*.{suffix}")) - set(paths):
+        raise ProbdynError(
+            f"{min(others)} would be left among the new draws: remove it, or choose another --out"
+        )
+    common.check_outputs(map(str, paths), [arguments.model])
+    with common.progress_bar("exporting") as progress:
+        for done, path in enumerate(paths, start=1):
+            write(draws.pop(0), str(path))  # each holds a covariance once it has been used
+            progress(done / len(paths))
+    say(f"Wrote {len(paths)} possible arms to {folder}, from {paths[0].name} on.")
 
 
 def _summarise(model: Model, physical: PhysicalModel, kind: str, out: str) -> None:
@@ -90,6 +147,11 @@ def _summarise(model: Model, physical: PhysicalModel, kind: str, out: str) -> No
     if terms := [f"{name} {share:.1%}" for name, share in shares if share >= WORTH_NAMING]:
         holder = "MJCF" if kind == "mjcf" else "a URDF"
         say(f"Refitted, as {holder} has no place for them (share of the torque): {', '.join(terms)}.")
+    if model.tilt and kind != "mjcf":
+        say(
+            f"The base is tilted by {math.degrees(model.tilt):.1f}°, which a URDF cannot hold. Simulate with:"
+        )
+        say(f"  {tilt_note.setting(model.arm.gravity)}")
     missing = physical.armature / (physical.armature + physical.link_inertia)
     if kind != "mjcf" and missing.max() > WORTH_ADDING:
         say(

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import math
 from typing import Any
 
 from probdyn_ros.analysis.inspection.summary import inspect
@@ -48,6 +49,11 @@ def _print(found: dict[str, Any]) -> None:
     if any(found["sensor_lag"].values()):
         delay, smoothing = (1000 * seconds for seconds in found["sensor_lag"].values())
         say(f"The efforts lag, with a delay of {delay:.0f} ms and a low-pass of {smoothing:.0f} ms.")
+    if angle := found["tilt"]["angle"]:
+        gravity = ", ".join(f"{value:.2f}" for value in found["tilt"]["gravity"])
+        say(f"The base is tilted by {math.degrees(angle):.1f}°, so that gravity is ({gravity}) m/s².")
+    else:
+        say("The data shows no tilt of the base.")
     say(f"Base parameters: {base['count']}, with {base['identified']} independent combinations identified.")
     condition = regressor["condition_number"]
     ending = f", condition number {condition:.3g}" if condition else ""

@@ -8,6 +8,7 @@ from probdyn_ros.control.driver import Driver
 from probdyn_ros.control.limits import clip
 from probdyn_ros.control.status import Status
 from probdyn_ros.control.trajectory import State
+from probdyn_ros.dynamics import tilt_note
 from probdyn_ros.dynamics.robot import Robot
 from probdyn_ros.estimator.gate import Standing
 
@@ -15,7 +16,7 @@ SLIDING_SPEED = 0.01  # rad/s
 
 
 class BlendedModel:
-    """Links (10 m), their payload (10 m), damping (n), friction (n), and the weight of all but gravity.
+    """Links (10 m), their payload (10 m), gravity (3), damping (n), friction (n), and the weight of motion.
 
     A blend of physically possible inertias is physically possible. `departure` (n,) caps how far a torque
     may be from the URDF's. The URDF's own damping and friction are left out, since they are often made up.
@@ -23,14 +24,17 @@ class BlendedModel:
     """
 
     def __init__(self, robot: Robot, driver: Driver, departure: Array, ramp: float) -> None:
-        self._robot, self._inertial = robot, robot.copy()
+        self._robot, self._mounted, self._inertial = robot, robot, robot.copy()
         self._departure, self._ramp = departure, ramp
         self._count = count = len(robot.joints)
         size = len(robot.parameters)
         self._links, self._payload = slice(size), slice(size, 2 * size)
+        self._gravity = slice(2 * size, 2 * size + 3)
         self._damping, self._friction = slice(-2 * count - 1, -count - 1), slice(-count - 1, -1)
         self._viscous_left, self._coulomb_left = 1 - driver.viscous_share, 1 - driver.coulomb_share
-        self._urdf = np.concatenate([robot.parameters, np.zeros(size + 2 * count), [1.0]])
+        self._urdf = np.concatenate(
+            [robot.parameters, np.zeros(size), robot.gravity, np.zeros(2 * count), [1.0]]
+        )
         self._models = {"learned": self._urdf, "urdf": self._urdf, "gravity": np.append(self._urdf[:-1], 0.0)}
         self._now = self._goal = self._in_inertial = self._urdf
         self._time_left, self.status = 0.0, Status(Standing.UNPROVEN, effort_scale=[1.0] * count)
@@ -47,7 +51,10 @@ class BlendedModel:
         if theirs.movers != ours.movers or not np.allclose(theirs.regressor(*state), ours.regressor(*state)):
             raise ProbdynError("the learned URDF has another geometry: give both nodes the same URDF")
         payload = status.payload or 0 * theirs.parameters
-        learned = np.concatenate([theirs.parameters, payload, theirs.damping, theirs.friction, [1.0]])
+        gravity = tilt_note.gravity_in(urdf, ours.gravity)
+        learned = np.concatenate(
+            [theirs.parameters, payload, gravity, theirs.damping, theirs.friction, [1.0]]
+        )
         self._models["learned"], self.status = learned, status
         self.is_trusted = not given or given.standing > Standing.UNPROVEN
 
@@ -61,10 +68,12 @@ class BlendedModel:
         else:
             self._now = self._now + (goal - self._now) * (seconds / self._time_left)
             self._time_left -= seconds
+        if (self._now[self._gravity] != self._mounted.gravity).any():
+            self._mounted = self._robot.under(self._now[self._gravity])
 
     def rows(self, state: State) -> Array:
-        """Return the rigid-body regressor (n, 10 m)."""
-        return self._robot.regressor_rows(*(values[None] for values in state))[0]
+        """Return the rigid-body regressor (n, 10 m), under the learned gravity."""
+        return self._mounted.regressor_rows(*(values[None] for values in state))[0]
 
     def whole_torque(self, rows: Array, velocity: Array) -> Array:
         """Return all that this model explains (n,), with no cap and nothing left to the driver."""
@@ -83,7 +92,7 @@ class BlendedModel:
         rows = self.rows(state)
         viscous = weight * self._viscous_left * velocity
         coulomb = weight * self._coulomb_left * np.tanh(velocity / SLIDING_SPEED)
-        now, urdf = self._now, rows @ self._urdf[self._links]
+        now, urdf = self._now, self._robot.inverse_dynamics(*state)
         ours = rows @ now[self._links] + now[self._damping] * viscous + now[self._friction] * coulomb
         return urdf + clip(ours + remainder - urdf, self._departure)
 

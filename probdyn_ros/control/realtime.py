@@ -11,19 +11,19 @@ import pinocchio as pin
 from probdyn_ros.base.errors import ProbdynError
 from probdyn_ros.control.sensing import sensing
 from probdyn_ros.control.status import Status
+from probdyn_ros.dynamics.bodies import body_matrix
 from probdyn_ros.dynamics.robot import Robot
 from probdyn_ros.dynamics.terms import Law
 from probdyn_ros.dynamics.tool import BODY
 from probdyn_ros.estimator.model import Model
 
-VERSION = 1
+VERSION = 2
 
 
 def snapshot_text(model: Model, driver: Robot | None = None, status: Status | None = None) -> str:
     """Return the model's mean as JSON. `driver` has the masses that the arm's driver compensates."""
     robot, regressor, mean = model.robot, model.regressor, model.snapshot.mean
-    learned = mean[regressor.slices["links"]].copy()
-    learned[regressor.mount.columns] += mean[regressor.slices["payload"]]
+    learned = body_matrix(regressor) @ mean
     inertias = {"urdf": robot.parameters, "learned": learned, "driver": (driver or robot).parameters}
     bodies = _bodies(robot.copy())
     for name, values in inertias.items():
@@ -45,6 +45,7 @@ def snapshot_text(model: Model, driver: Robot | None = None, status: Status | No
             "bodies": bodies,
             "terms": terms,
             "gravity": robot.gravity.tolist(),
+            "learned_gravity": regressor.gravity.tolist(),
             "transmission": regressor.transmission.ravel().tolist(),
             "status": (status or Status.of(model))._asdict(),
             "sensing": sensing(model),

@@ -65,7 +65,7 @@ class Diagnosis:
             self.record, self._fresh = np.array(self._rows).transpose(1, 0, 2), 0
 
     def judge(self, record: Array | None, gravity: Array) -> Findings:
-        """Return what a `record` shows under the learned `gravity`. It can take 0.1 s, on one other thread."""
+        """Return what a `record` shows under the learned `gravity`. One other thread may call this."""
         if record is None:
             return Findings()
         return find_mistakes(Record.of(self._robot.under(gravity), record), self._settings)

@@ -202,7 +202,9 @@ def gravity(case: Case) -> Iterator[Correction]:
             values = ", ".join(f"{round(x, 2) + 0.0}" for x in strength * direction)
             cause = f"gravity seems to act in another direction, as for an arm on {mount}"
             advised = replace(case.settings, gravity=tuple(strength * direction))
-            yield Correction(under(strength * direction), f"{cause}: set gravity to [{values}]", price, advised)
+            yield Correction(
+                under(strength * direction), f"{cause}: set gravity to [{values}]", price, advised
+            )
 
 
 def reversed_joints(case: Case) -> Iterator[Correction]:

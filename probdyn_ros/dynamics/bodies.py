@@ -29,11 +29,12 @@ def rest_rows(regressor: Regressor, position: Array) -> Array:
 
 
 def inertia_rows(regressor: Regressor, position: Array) -> Array:
-    """Return the rows (N, n, p) that turn θ into the mass matrix's diagonal at poses (N, n)."""
-    still = np.zeros_like(position)
-    joints = enumerate(np.eye(position.shape[1]))
-    rows = np.stack([regressor.rows(position, still, still + unit)[:, j] for j, unit in joints], axis=1)
-    return (rows - regressor.rows(position, still, still)) * ~regressor.is_friction
+    """Return the rows (N, n, n, p) that turn θ into the mass matrix at poses (N, n)."""
+    count = position.shape[1]
+    poses = np.repeat(position, count + 1, axis=0)
+    rows = regressor.rows(poses, 0 * poses, np.tile(np.eye(count + 1, count), (len(position), 1)))
+    rows = rows.reshape(len(position), count + 1, count, -1) * ~regressor.is_friction
+    return rows[:, :-1] - rows[:, -1:]
 
 
 def body_matrix(regressor: Regressor) -> Array:
@@ -46,20 +47,11 @@ def body_matrix(regressor: Regressor) -> Array:
 
 
 def apparent_body_matrix(regressor: Regressor, noise_std: Array) -> Array:
-    """Return `body_matrix` with the effort sensors' gains folded in, as the bodies appear through them.
-
-    A gain shared by all joints is exactly a heavier arm. Unequal gains are fitted over the workspace.
-    """
+    """Return `body_matrix` with the gains folded in, as the masses that weigh as much over the workspace."""
     matrix, robot = body_matrix(regressor), regressor.robot
-    if "gain" in regressor.slices:
-        count, std = len(robot.joints), prior.link_std(robot).ravel()
-        rows = robot.regressor(*probe_states(robot, 60)) / noise_std[:, None]
-        torque, scaled = rows @ robot.parameters, rows * std
-        gram = scaled.reshape(-1, len(std)).T @ scaled.reshape(-1, len(std))
-        unequal = np.einsum("sjk,sj->kj", scaled, torque)
-        unequal -= unequal.mean(axis=1, keepdims=True)
-        fitted = np.linalg.solve(
-            gram + 1e-8 * np.trace(gram) * np.eye(len(std)) + 1e-12 * np.eye(len(std)), unequal
-        )
-        matrix[:, regressor.slices["gain"]] = robot.parameters[:, None] / count + std[:, None] * fitted
+    if gains := regressor.slices.get("gain"):
+        std = prior.link_std(robot).ravel()
+        rows = rest_rows(regressor, probe_states(robot, 60)[0]) / noise_std[:, None]
+        rows = rows.reshape(-1, len(regressor.names))
+        matrix[:, gains] = std[:, None] * np.linalg.lstsq(rows[:, : len(std)] * std, rows[:, gains], 1e-4)[0]
     return matrix

@@ -33,12 +33,12 @@ class Regressor:
 
     "links" is as `Robot.parameters`, "payload" is added to the tool's link, and each term has a group of n.
     `tools` has one for each branch of a tree, and the first is `mount`, on the joint `tool`. Their
-    loads are added to θ at `load_columns`. Y is under `gravity`, which on a tilted base is not the robot's.
+    loads are added to θ at `load_columns`. Y is that of `mounted`, the robot under the learned `gravity`.
     """
 
     def __init__(self, robot: Robot, settings: Settings, terms: Sequence[Term] = DRIVE_TERMS) -> None:
         count, rigid = len(robot.joints), len(robot.parameters) + 10
-        self.robot, self._mounted, self.terms = robot, robot, tuple(terms)
+        self.robot, self.mounted, self.terms = robot, robot, tuple(terms)
         self.mount = Tool(robot, settings.tool_link)
         self.tool = self.mount.joint
         self.tools = branch_tools(robot, self.mount)
@@ -85,12 +85,12 @@ class Regressor:
     @property
     def gravity(self) -> Array:
         """Gravity (3,) in the root's axes. Set it only on a `copy` of your own."""
-        return self._mounted.gravity
+        return self.mounted.gravity
 
     @gravity.setter
     def gravity(self, gravity: Array) -> None:
         is_level = np.array_equal(gravity, self.robot.gravity)
-        self._mounted = self.robot if is_level else self.robot.under(gravity)
+        self.mounted = self.robot if is_level else self.robot.under(gravity)
 
     def under(self, gravity: Array) -> "Regressor":
         """Return the regressor for that gravity, which is this one if it has it already."""
@@ -125,8 +125,8 @@ class Regressor:
     ) -> tuple[Array, DriveState]:
         """Return what `rows` is made of: the rigid-body regressor (N, n, 10 m), and the drives' state."""
         q, v, a = self.robot.states(position, velocity, acceleration)
-        rigid = self._mounted.regressor_rows(q, v, a)
-        torque, weight = rigid @ self.robot.parameters, self._mounted.gravity_torque(q)
+        rigid = self.mounted.regressor_rows(q, v, a)
+        torque, weight = rigid @ self.robot.parameters, self.mounted.gravity_torque(q)
         memory = {} if memory is None else memory
         motor_velocity = self.at_motors(v)
         dahl = self.follow(q, motor_velocity, memory)

@@ -17,6 +17,7 @@ from probdyn_ros.dynamics.urdf_file import XacroArguments, read_urdf
 
 GRAVITY = (0.0, 0.0, -9.81)
 LINK_PARAMETERS = ("m", "mx", "my", "mz", "Ixx", "Ixy", "Iyy", "Ixz", "Iyz", "Izz")
+LARGEST = 1e9  # no arm has such a position, speed or torque
 SLIDE = 0.25  # m; to a prismatic joint what a radian is to a revolute one
 
 log = logging.getLogger(__name__)
@@ -154,6 +155,22 @@ class Robot:
                 f"they must be alike, and end in {count} joints"
             )
         return [state.reshape(-1, count) for state in states]
+
+    def checked(self, **states: ArrayLike) -> list[Array]:
+        """Return a user's arguments as arrays (N, n), or raise unless they are finite and alike in shape."""
+        found: list[Array] = []
+        for name, given in states.items():
+            try:
+                state = np.asarray(given, dtype=float)
+            except (TypeError, ValueError, OverflowError) as error:
+                raise ProbdynError(f"{name} is no array of numbers: give one value for each joint") from error
+            shape = found[0].shape if found else (*state.shape[:-1][:1], len(self.joints))
+            if state.shape != shape or not state.size:
+                raise ProbdynError(f"{name} has the shape {state.shape}: it must be {shape}, and not empty")
+            if not (np.abs(state) < LARGEST).all():
+                raise ProbdynError(f"{name} holds a value that is NaN or over {LARGEST:g}: give real ones")
+            found.append(state)
+        return [np.atleast_2d(state) for state in found]
 
     def regressor_rows(self, position: Array, velocity: Array, acceleration: Array) -> Array:
         """The same for arrays (N, n), without any check."""

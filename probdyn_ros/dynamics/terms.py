@@ -113,12 +113,12 @@ def _friction(name: str, law: Law, spread: float) -> Term:
 
 # Model files name these terms, so a change to a term's column needs a migration.
 DRIVE_TERMS = (
-    Term("rotor", Law("acceleration"), 0.02, at_motor=True),
-    _friction("viscous", Law("velocity"), 0.05),
+    Term("rotor", Law("acceleration"), 0.01, at_motor=True),
+    _friction("viscous", Law("velocity"), 0.04),
     _friction("coulomb", Law("tanh", STANDSTILL), 0.03),
-    Term("offset", Law("one"), 0.06),
-    _friction("soft_coulomb", Law("tanh", 0.1), 0.02),
-    _friction("saturating", Law("tanh", 0.5), 0.02),
+    Term("offset", Law("one"), 0.03),
+    _friction("soft_coulomb", Law("tanh", 0.1), 0.015),
+    _friction("saturating", Law("tanh", 0.5), 0.03),
     _friction("root", Law("root"), 0.03),
     *(_friction(f"dahl{index}", Law("dahl", travel), 0.02) for index, travel in enumerate(PRESLIDING)),
     _friction("load_dahl", Law("dahl", PRESLIDING[1], by_load=True), 0.05),
@@ -128,8 +128,8 @@ DRIVE_TERMS = (
     Term("cos", Law("cos", 1), 0.01, "first_harmonic"),
     Term("sin2", Law("sin", 2), 0.01, "second_harmonic"),
     Term("cos2", Law("cos", 2), 0.01, "second_harmonic"),
-    Term("sin4", Law("sin", 4), 0.005, "fourth_harmonic"),
-    Term("cos4", Law("cos", 4), 0.005, "fourth_harmonic"),
+    Term("sin4", Law("sin", 4), 0.003, "fourth_harmonic"),
+    Term("cos4", Law("cos", 4), 0.003, "fourth_harmonic"),
     Term("gain", Law("weight"), 0.05, dimensionless=True),
     Term("delay", Law("torque_rate"), 0.01, dimensionless=True),
 )

@@ -16,13 +16,21 @@ from probdyn_ros.dynamics.terms import DRIVE_TERMS, Term
 from probdyn_ros.estimator.estimates import Estimates
 from probdyn_ros.estimator.fingerprint import Fingerprint
 from probdyn_ros.estimator.gate import Gate, Served
-from probdyn_ros.estimator.health import Health, driver_fault, holding_moved, possible_loads, state_name, wear
+from probdyn_ros.estimator.health import (
+    Health,
+    driver_fault,
+    holding_moved,
+    possible_loads,
+    state_name,
+    wear,
+    widened,
+)
 from probdyn_ros.estimator.holding import COMMISSIONING, Holding
+from probdyn_ros.estimator.intervals import IntervalScale
 from probdyn_ros.estimator.learning_queue import LearningQueue
 from probdyn_ros.estimator.model import Model
 from probdyn_ros.estimator.screening import Screening
 from probdyn_ros.model.evaluator import Evaluator
-from probdyn_ros.model.spread import NOISE
 from probdyn_ros.monitor.announcements import Announcement
 from probdyn_ros.monitor.interaction import Interaction, Residual
 from probdyn_ros.monitor.monitor import Monitor
@@ -97,6 +105,7 @@ class Estimator:
         self._queue = LearningQueue(regressor, settings, model.knowledge, self._executor)
         self._screening, self._gate = Screening(model, self._executor), Gate(model, declared)
         self._coverage, self._excursions = Coverage(len(self.robot.joints)), Excursions()
+        self._intervals = IntervalScale(len(self.robot.joints))
 
     def update(self, sample: Sample) -> Estimates | None:
         """Take a sample. Estimates come out in blocks, once the smoother has seen past their samples."""
@@ -199,19 +208,20 @@ class Estimator:
         holding, unexplained = holding_moved(self.model)
         friction = self.model.knowledge.friction_ratio(self.model.regressor)
         worn = () if fault else wear(friction, self.settings, self.robot.joints)
+        beyond = self._excursions.lines("the arm", self._smoothed)
         return Health(
             rate=guard.rate,
             accepted=guard.accepted,
             rejected=dict(guard.dropped),
             state=state_name(monitor, self.learning),
             coverage=self._coverage.covered,
-            interval_scale=np.sqrt(self.model.arm.factors[NOISE]),
+            interval_scale=self._intervals.factor,
             error=self._coverage.error,
             dead=tuple(joint for joint, dead in zip(self.robot.joints, guard.dead, strict=True) if dead),
             hints=fault or self._screening.findings.hints,
             doubts=self.model.doubts,
             friction=friction.mean,
-            warnings=payload + worn + unexplained + self._excursions.lines("the arm", self._smoothed),
+            warnings=payload + worn + unexplained + widened(self.model, self._coverage) + beyond,
             holding_torque=holding,
             felt_force=monitor.felt_forces(),
         )
@@ -248,19 +258,27 @@ class Estimator:
         self, frame: Frame, model: Model, interactions: Sequence[Interaction], is_free: bool
     ) -> list[Estimates]:
         self._evaluator.adopt(model.snapshot)
-        estimates, now = Estimates.of(frame, self._evaluator.effort(frame), interactions), frame.time[-1]
-        if is_free and not model.in_doubt:
-            error = frame.effort - estimates.torque.mean
-            seconds = min(now - self._smoothed, STEP)
-            self._coverage.add(error, estimates.torque.std, seconds)
-            if self._monitor.is_moving:
+        own, now, moving = self._evaluator.effort(frame), frame.time[-1], self._monitor.is_moving
+        published = self._intervals.applied(own, moving)
+        if not is_free or model.in_doubt:
+            self._intervals.take_back()
+        else:
+            error, std, seconds = (
+                frame.effort - published.mean,
+                published.std,
+                min(now - self._smoothed, STEP),
+            )
+            self._coverage.add(error, std, own.effort.std, seconds)
+            if not self._monitor.suspects_contact:
+                self._intervals.learn(error / std, own.shares, moving, now, seconds)
+            if moving:
                 self._gate.check(seconds, self._coverage)
         if frame.settled[-1] and now >= self._range_due:
             self._range_due = now + RANGE_STEP
             self._excursions.watch(
                 self.robot, self.model.experience, now, frame.position[-1:], frame.velocity[-1:]
             )
-        return [estimates]
+        return [Estimates.of(frame, own._replace(effort=published), interactions)]
 
     def _step(self, final: bool = False) -> None:
         self.fingerprint, self._new_rows = self.fingerprint.joined(Fingerprint.of(self._new_rows)), []

@@ -6,14 +6,13 @@ from enum import IntEnum
 import numpy as np
 
 from probdyn_ros.base.errors import ProbdynError
-from probdyn_ros.diagnosis.coverage import Coverage
+from probdyn_ros.diagnosis.coverage import LEAST_COVERAGE, Coverage
 from probdyn_ros.dynamics.tool import Load
 from probdyn_ros.estimator.holding import COMMISSIONING
 from probdyn_ros.estimator.model import Model
 from probdyn_ros.learning.knowledge import Knowledge
 
 CHECK_SECONDS = 2.0  # s of motion without contact, in which a saved model must predict the efforts
-LEAST_COVERAGE = 0.8  # of those efforts, inside their 95 % intervals
 
 
 class Standing(IntEnum):
@@ -71,11 +70,11 @@ class Gate:
             self.served = Served(model, standing, count)
 
     def check(self, seconds: float, coverage: Coverage) -> None:
-        """Take some seconds of motion without contact, and the recent `coverage` of the intervals."""
+        """Take some seconds of motion without contact, and the recent `coverage` of its intervals."""
         if self.served.standing != Standing.SAVED:
             return
         self._moved += seconds
-        if self._moved >= CHECK_SECONDS and np.mean(coverage.covered) >= LEAST_COVERAGE:
+        if self._moved >= CHECK_SECONDS and np.mean(coverage.own) >= LEAST_COVERAGE:
             self.served = replace(self.served, standing=Standing.CHECKED)
 
 

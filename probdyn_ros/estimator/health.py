@@ -7,6 +7,7 @@ import numpy as np
 
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.base.errors import quoted
+from probdyn_ros.diagnosis.coverage import LEAST_COVERAGE, Coverage
 from probdyn_ros.estimator.model import Model
 from probdyn_ros.inference.gaussian import Gaussian
 from probdyn_ros.monitor.monitor import Monitor
@@ -23,7 +24,7 @@ class Health:
     rejected: dict[str, int]  # samples dropped, by cause
     state: str  # as in `state_name`
     coverage: Array  # the share of efforts inside the 95 % interval
-    interval_scale: Array  # by how much the noise has proved larger than in the lesson
+    interval_scale: Array  # the published std over the model's own
     error: Array  # RMS, in N·m
     dead: tuple[str, ...]  # joints without a usable effort
     hints: tuple[str, ...]  # likely mistakes in the settings or the driver
@@ -75,6 +76,13 @@ def holding_moved(model: Model) -> tuple[Array, tuple[str, ...]]:
         "check the arm, or roll the model back"
     )
     return whole, (line,) if unexplained.any() else ()
+
+
+def widened(model: Model, coverage: Coverage) -> tuple[str, ...]:
+    """Return a line about the joints whose errors are far beyond what the model allows for, if any are."""
+    names = quoted(model.robot.joints, coverage.own < LEAST_COVERAGE)
+    line = f"the model's own 95 % intervals are too narrow for {names}, so wider ones are published"
+    return (line,) if names and model.knows_motion else ()
 
 
 def driver_fault(monitor: Monitor, settings: Settings, joints: Sequence[str]) -> tuple[str, ...]:

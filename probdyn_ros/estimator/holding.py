@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from probdyn_ros.base.arrays import Array
+from probdyn_ros.dynamics.bodies import rest_rows
 from probdyn_ros.dynamics.regressor import Regressor
 from probdyn_ros.inference.gaussian import variances
 from probdyn_ros.model import spread
@@ -32,7 +33,7 @@ class Holding(NamedTuple):
         position = (
             position[:: len(position) // MOST_POSES + 1] if len(position) else np.zeros((1, len(arm.noise)))
         )
-        rows = _rows(regressor, position)
+        rows = rest_rows(regressor, position)
         torque, own = rows @ arm.mean, variances(rows, arm.covariance) * arm.factors[spread.PARAMETERS]
         return cls(position, torque, np.sqrt(own + spread.between_runs(arm, torque, 0 * torque)))
 
@@ -40,13 +41,9 @@ class Holding(NamedTuple):
         """Return by how much (n,) it has moved, as an RMS, for θ with its loads. Then the same for θ without
         them, but zero where that is within what the model had allowed for.
         """
-        rows = _rows(regressor, self.position)
+        rows = rest_rows(regressor, self.position)
         whole, bare, std = (
             np.sqrt(np.mean(each**2, axis=0))
             for each in (rows @ loaded - self.torque, rows @ arm - self.torque, self.std)
         )
         return whole, np.where(bare > SURE * std, bare, 0.0)
-
-
-def _rows(regressor: Regressor, position: Array) -> Array:
-    return np.where(regressor.is_friction, 0.0, regressor.rows(position, 0 * position, 0 * position))

@@ -3,13 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from numbers import Integral
 
 import numpy as np
+import pinocchio as pin
 from numpy.typing import ArrayLike
 
 from probdyn_ros.base.arrays import Array, angle_between
 from probdyn_ros.base.errors import ProbdynError
 from probdyn_ros.base.files import PathLike
+from probdyn_ros.base.limits import MAX_DRAWS
+from probdyn_ros.dynamics.bodies import inertia_rows, rest_rows
 from probdyn_ros.dynamics.regressor import Memory, Regressor
 from probdyn_ros.dynamics.robot import Robot
 from probdyn_ros.dynamics.terms import DRIVE_TERMS, Term
@@ -17,10 +21,12 @@ from probdyn_ros.dynamics.tool import NO_LOAD, Load, Payload
 from probdyn_ros.estimator import model_file
 from probdyn_ros.estimator.fingerprint import Fingerprint
 from probdyn_ros.estimator.holding import Holding
+from probdyn_ros.estimator.projection import Holds, physical_model
 from probdyn_ros.estimator.provenance import Provenance
-from probdyn_ros.inference.gaussian import Gaussian, Prediction
+from probdyn_ros.inference.gaussian import Gaussian, Prediction, Seed
 from probdyn_ros.learning.knowledge import Knowledge
 from probdyn_ros.learning.sister import for_sister
+from probdyn_ros.model import forward_dynamics
 from probdyn_ros.model.evaluator import Evaluator
 from probdyn_ros.model.experience import Experience
 from probdyn_ros.model.possible import possible_draws, with_loads
@@ -163,6 +169,11 @@ class Model:
                 f"the model is not proven, so it must not drive a motor: {'; '.join(self.doubts)}"
             )
 
+    def check_fit_for_export(self) -> None:
+        """Raise if the model was learned under a likely mistake."""
+        if self.mistakes:
+            self.check_fit_for_motors()
+
     @property
     def is_bare(self) -> bool:
         """Whether it is just the URDF and its loads, with nothing learned from this arm or another."""
@@ -240,13 +251,60 @@ class Model:
 
         Friction depends on the path so far: pass the same dict as `memory` to carry it from call to call.
         """
-        evaluator = Evaluator(self.regressor, self.settings, self.snapshot, memory)
-        prediction = evaluator.torque(position, velocity, acceleration)
-        return prediction if np.ndim(position) > 1 else Prediction(*(x[0] for x in vars(prediction).values()))
+        states = self.robot.checked(position=position, velocity=velocity, acceleration=acceleration)
+        prediction = Evaluator(self.regressor, self.settings, self.snapshot, memory).torque(*states)
+        return prediction if np.ndim(position) > 1 else prediction.at(0)
+
+    def acceleration(
+        self, position: ArrayLike, velocity: ArrayLike, torque: ArrayLike, memory: Memory | None = None
+    ) -> Prediction:
+        """Return the acceleration under a torque. It is the inverse of `torque`, with the same shapes."""
+        states = self.robot.checked(position=position, velocity=velocity, torque=torque)
+        memory = {} if memory is None else memory
+        prediction = forward_dynamics.acceleration(
+            self.regressor, self.settings, self.snapshot, states, memory
+        )
+        return prediction if np.ndim(position) > 1 else prediction.at(0)
+
+    def mass_matrix(self, position: ArrayLike) -> Array:
+        """Return M (n, n) with the rotors and the loads, or (N, n, n) for many poses."""
+        matrices = inertia_rows(self.regressor, *self.robot.checked(position=position)) @ self.snapshot.mean
+        return ((matrices + matrices.swapaxes(1, 2)) / 2).reshape(*np.shape(position), -1)
+
+    def gravity_torque(self, position: ArrayLike) -> Array:
+        """Return the torque that holds a pose (n,) or many (N, n), with all but friction."""
+        rows = rest_rows(self.regressor, *self.robot.checked(position=position))
+        return (rows @ self.snapshot.mean).reshape(np.shape(position))
+
+    def pinocchio(self) -> pin.Model:
+        """Return a new Pinocchio model, with the loads, gravity, armature, damping and friction."""
+        self.check_fit_for_export()
+        physical = physical_model(self, Holds.ROTORS)
+        arm = self.regressor.mounted.copy(physical.parameters)
+        for name in ("armature", "damping", "friction"):
+            values = np.zeros(arm.model.nv)
+            values[arm.bodies] = getattr(physical, name)
+            setattr(arm.model, name, values)
+        return arm.model
+
+    def draw(self, count: int, seed: Seed = None) -> list["Model"]:
+        """Return possible arms from the belief. Each has the drawn θ as its mean, and this model's doubts."""
+        if isinstance(count, bool) or not isinstance(count, Integral) or not 1 <= count <= MAX_DRAWS:
+            raise ProbdynError(f"the count of draws is {count!r}: give a whole number from 1 to {MAX_DRAWS}")
+        return [self._with_mean(each) for each in possible_draws(self.regressor, self.snapshot, count, seed)]
+
+    def _with_mean(self, mean: Array) -> "Model":
+        """Return the model whose θ, with its drift and its loads, is `mean`."""
+        first = self.loads[0]._replace(mean=mean[self.regressor.slices["payload"]])
+        loads, bare, known = (first, *self.loads[1:]), mean.copy(), self.knowledge
+        bare[self.regressor.load_columns] -= np.concatenate([load.mean for load in loads])
+        posterior = Gaussian(bare, known.posterior.covariance)
+        known = replace(known, posterior=posterior, drift=known.drift._replace(mean=0 * known.drift.mean))
+        return replace(self, knowledge=known, arm=replace(self.arm, mean=bare), loads=loads)
 
     def friction(self, velocity: ArrayLike) -> Prediction:
         """Return the friction in steady sliding at velocities (N, n), without load."""
-        motors = np.atleast_2d(velocity) @ self.regressor.transmission.T
+        motors = self.regressor.at_motors(*self.robot.checked(velocity=velocity))
         return self.belief.predict(self.regressor.friction_rows(motors))
 
     def with_settings(self, settings: Settings) -> "Model":

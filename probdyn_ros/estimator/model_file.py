@@ -19,7 +19,7 @@ from probdyn_ros.dynamics.regressor import Regressor
 from probdyn_ros.dynamics.robot import Robot
 from probdyn_ros.dynamics.terms import Term
 from probdyn_ros.dynamics.tool import NO_LOAD, Load
-from probdyn_ros.estimator import format_1
+from probdyn_ros.estimator import format_1, format_2
 from probdyn_ros.estimator.fingerprint import Fingerprint
 from probdyn_ros.estimator.holding import Holding
 from probdyn_ros.estimator.provenance import Provenance
@@ -135,8 +135,9 @@ def read(path: PathLike, terms: Sequence[Term]) -> Contents:
     try:
         _check_values(arrays)
         if version < 3:
-            header, arrays = _taken_as_proven(header, arrays)
-        learned = (format_1.migrate if version == 1 else _learned)(regressor, header, arrays)
+            header, arrays = _taken_as_proven(header, arrays | {"gravity": regressor.gravity})
+        knowledge, loads = (format_1.migrate if version == 1 else _learned)(regressor, header, arrays)
+        learned = format_2.migrate(regressor, knowledge) if version < 3 else knowledge, loads
         screened = bool(header["screened"])
         mistakes = tuple(map(str, header.get("mistakes", ())))
         provenance, commissioned = Provenance.from_plain(header), _commissioned(regressor, arrays)
@@ -240,9 +241,10 @@ def _learned(
     )
     if not (
         knowledge.experience.radius > 0
+        and np.isclose(*np.linalg.norm([knowledge.gravity, regressor.gravity], axis=1))
         and min(*knowledge.lag, knowledge.seconds, knowledge.validation.seconds) >= 0
     ):
-        raise ValueError("a length of time or the radius is out of range")
+        raise ValueError("a length of time, the radius or gravity is out of range")
     return knowledge, tuple(map(Load, arrays["load_mean"], arrays["load_covariance"]))
 
 

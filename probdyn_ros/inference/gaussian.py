@@ -12,6 +12,14 @@ Seed = int | np.random.Generator | None
 Z_95 = 1.96  # stds either way that hold 95 % of a Gaussian
 
 
+def generator(seed: Seed) -> np.random.Generator:
+    """Return the random numbers of a user's seed."""
+    try:
+        return np.random.default_rng(seed)
+    except (TypeError, ValueError) as error:
+        raise ProbdynError(f"the seed {seed!r} is negative or no whole number: give 0 or more") from error
+
+
 def covariance_root(covariance: Array) -> Array:
     """Return R with R Rᵀ = covariance, for positive semi-definite matrices of shape (..., p, p)."""
     scale = np.sqrt(np.maximum(np.diagonal(covariance, axis1=-2, axis2=-1), 1e-100))[..., None]
@@ -59,9 +67,18 @@ class Prediction:
         """The root of the covariance's diagonal, shape (..., n)."""
         return np.sqrt(np.diagonal(self.covariance, axis1=-2, axis2=-1))
 
+    def at(self, rows: Array | int) -> "Prediction":
+        """Return the prediction of some rows, or of one."""
+        return Prediction(self.mean[rows], self.parameter_covariance[rows], self.noise_covariance[rows])
+
+    def scaled(self, factor: Array) -> "Prediction":
+        """Return the same mean, with each std times a factor (..., n)."""
+        pairs = factor[..., None] * factor[..., None, :]
+        return Prediction(self.mean, self.parameter_covariance * pairs, self.noise_covariance * pairs)
+
     def draw(self, count: int, seed: Seed = None) -> Array:
         """Return draws of shape (count, ..., n), each row drawn by itself."""
-        normal = np.random.default_rng(seed).standard_normal((count, *self.mean.shape, 1))
+        normal = generator(seed).standard_normal((count, *self.mean.shape, 1))
         return self.mean + (covariance_root(self.covariance) @ normal)[..., 0]
 
 
@@ -81,7 +98,7 @@ class Gaussian:
 
     def draw(self, count: int, seed: Seed = None) -> Array:
         """Return draws of shape (count, p)."""
-        normal = np.random.default_rng(seed).standard_normal((count, len(self.mean)))
+        normal = generator(seed).standard_normal((count, len(self.mean)))
         return self.mean + normal @ covariance_root(self.covariance).T
 
     def transform(self, matrix: Array) -> "Gaussian":

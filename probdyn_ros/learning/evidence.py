@@ -31,7 +31,9 @@ class Structure:
     noise_std: Array  # (n,) a first guess
     misfit_std: Array  # (n,) a first guess at the slowest part of the residual
     constant: Array | None = None  # (n,) where in its support each output has a column of ones
-    coupling: Array | None = None  # (p, p) the inverse of the prior's correlation, which stays within families
+    coupling: Array | None = (
+        None  # (p, p) the inverse of the prior's correlation, which stays within families
+    )
 
     @cached_property
     def cells(self) -> Array:

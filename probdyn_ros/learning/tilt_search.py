@@ -1,7 +1,7 @@
 """Finding by how much the base is tilted.
 
-Torque is linear in θ for a given gravity, but not in both. So gravity is no part of θ: it is sought on a run's
-opening, which is then learned again. The links and every load then weigh in the right direction.
+Torque is linear in θ for a given gravity, but not in both. So gravity is no part of θ: it is sought on a
+run's opening, which is then learned again. The links and every load then weigh in the right direction.
 """
 
 import numpy as np
@@ -30,7 +30,9 @@ def better_gravity(opening: Hindsight, before: Array) -> Array | None:
     rows = np.array([*slopes, opening.residual(known.lag)])
     left = opening.unexplained(rows)
     sums, prior = rows @ left.T, TUNING.tilt**-2
-    angles = np.linalg.solve(sums[:2, :2] + prior * np.eye(2), sums[:2, 2] + prior * across @ before / strength)
+    angles = np.linalg.solve(
+        sums[:2, :2] + prior * np.eye(2), sums[:2, 2] + prior * across @ before / strength
+    )
 
     gravity = known.gravity + strength * angles @ across
     gravity *= strength / np.linalg.norm(gravity)

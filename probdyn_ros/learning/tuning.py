@@ -20,13 +20,15 @@ class Tuning:
     unseen: float = 4.0  # times that guess, before any motion; gears can take more than the links do
     unseen_friction: float = 0.15  # of that guess; what a geared joint may show when it first slides
     noise_guess: float = 0.02  # of the torque scale; the noise's std before any data
-    likeness: float = 0.6  # correlation of the joints' rotors and friction, as an arm's drives are of one make
+    likeness: float = (
+        0.6  # correlation of the joints' rotors and friction, as an arm's drives are of one make
+    )
     scale_guess: float = 0.2  # parameters that the first guess at a family's scale counts for
     most_widening: float = 4.0  # of a drive term's prior std; more lets like terms cancel and then diverge
     hidden_misfit: float = 0.05  # of the URDF's error; a short lesson fits this much slow error away
 
     # Evidence
-    caution: float = 1.5  # data counts this much less, as fitted residuals understate the slow error
+    caution: float = 1.2  # data counts this much less, as fitted residuals understate the slow error
     noise_floor: float = 0.005  # of the guess at the noise's std; noise-free data must not mean certainty
     white_share: float = 0.9  # of the fastest band, that is the sensor's noise
     band_pull: float = 2.0  # degrees of freedom with which a band's variance leans on the next faster one
@@ -69,7 +71,12 @@ class Tuning:
     sister_sensors: float = 0.5  # of the prior's std, for every other term of the drives
 
     # The sensor's lag and the base's tilt
-    search_seconds: tuple[float, ...] = (2.0, 5.0, 12.0, 30.0)  # s of a run's motion after which they are sought
+    search_seconds: tuple[float, ...] = (
+        2.0,
+        5.0,
+        12.0,
+        30.0,
+    )  # s of a run's motion after which they are sought
     most_lag: tuple[float, float] = (0.08, 0.2)  # s of delay and of smoothing; beyond what drivers have
     least_lag: float = 0.004  # s; the term `delay` holds a smaller change
     lag_gain: float = 0.1  # the share of the misfit that a lag must remove, as it is left out of feedforward

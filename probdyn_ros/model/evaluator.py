@@ -17,10 +17,15 @@ from probdyn_ros.signals.smoother import Frame
 
 
 class Expected(NamedTuple):
-    """The `effort` that a frame should show, and the URDF's rigid-body torque (N, n) along it."""
+    """The `effort` that a frame should show, and the URDF's rigid-body torque (N, n) along it.
+
+    `shares` (N, 3, n) divide the effort's variance between noise and change, the doubt about new motion, and
+    sticking.
+    """
 
     effort: Prediction
     urdf_torque: Array
+    shares: Array
 
 
 class Evaluator:
@@ -50,7 +55,7 @@ class Evaluator:
     def torque(self, position: ArrayLike, velocity: ArrayLike, acceleration: ArrayLike) -> Prediction:
         """Return the torque that consecutive states (N, n) need, with its spread."""
         rigid, state = self._regressor.parts(position, velocity, acceleration, self._memory)
-        return self._predict(rigid, state, np.atleast_2d(velocity), np.ones(len(rigid), bool))
+        return self._predict(rigid, state, np.atleast_2d(velocity), np.ones(len(rigid), bool))[0]
 
     def effort(self, frame: Frame) -> Expected:
         """Return what the sensor should report along the next frame."""
@@ -58,16 +63,17 @@ class Evaluator:
         rigid, state = self._regressor.parts(*motion, self._memory, frame.time)
         # The spread changes no faster than the smoothed motion, so nearby rows of a fast stream share one.
         bins = (frame.time - frame.time[0]) * self._settings.thinned_rate // 1
-        torque = self._predict(rigid, state, frame.velocity, changes(bins, -np.ones(1)) > 0)
+        torque, shares = self._predict(rigid, state, frame.velocity, changes(bins, -np.ones(1)) > 0)
         mean = self._sensor.respond(self.snapshot.lag, frame.time, torque.mean)
         if frame.doubt.any():
             joints = np.arange(mean.shape[1])
             torque.noise_covariance[:, joints, joints] += self._edge_variance(frame)
-        return Expected(
-            Prediction(mean, torque.parameter_covariance, torque.noise_covariance), state.urdf_torque
-        )
+        effort = Prediction(mean, torque.parameter_covariance, torque.noise_covariance)
+        return Expected(effort, state.urdf_torque, shares)
 
-    def _predict(self, rigid: Array, state: DriveState, velocity: Array, leads: Array) -> Prediction:
+    def _predict(
+        self, rigid: Array, state: DriveState, velocity: Array, leads: Array
+    ) -> tuple[Prediction, Array]:
         """A row that `leads` (N,) gives Y Σ Yᵀ and the spread's parts to those that follow it."""
         regressor, snapshot = self._regressor, self.snapshot
         mean, friction = regressor.multiply(rigid, state, snapshot.mean)
@@ -78,10 +84,14 @@ class Evaluator:
         doubt = (doubt + doubt.transpose(0, 2, 1)) / 2
         own = doubt.diagonal(axis1=1, axis2=2)
         parts = spread.parts(snapshot, regressor.robot, state.position[chosen], velocity[chosen], own)
-        variance = ((parts * snapshot.factors).sum(axis=1) - own)[shared]
-        variance += spread.between_runs(snapshot, mean, friction)
-        variance += spread.sticking(snapshot, regressor, state, self._settings.half_width)
-        return Prediction(mean, doubt[shared], variance[:, :, None] * np.eye(mean.shape[1]))
+        parts = (parts * snapshot.factors)[shared]
+        kinds = np.empty((len(mean), 3, mean.shape[1]))
+        kinds[:, 0] = parts[:, spread.NOISE] + spread.between_runs(snapshot, mean, friction)
+        kinds[:, 1] = parts[:, spread.NOISE + 1 :].sum(axis=1)
+        kinds[:, 2] = spread.sticking(snapshot, regressor, state, self._settings.half_width)
+        variance = kinds.sum(axis=1)
+        noise = (variance - own[shared])[:, :, None] * np.eye(mean.shape[1])
+        return Prediction(mean, doubt[shared], noise), kinds / variance[:, None]
 
     def _edge_variance(self, frame: Frame) -> Array:
         """The variance (N, n) that comes of not knowing the acceleration at the ends of a run."""

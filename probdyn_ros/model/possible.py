@@ -1,6 +1,6 @@
 """Values of θ that some real arm could have."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +10,7 @@ from probdyn_ros.dynamics import physical, prior
 from probdyn_ros.dynamics.bodies import body_matrix, probe_states
 from probdyn_ros.dynamics.regressor import Regressor
 from probdyn_ros.dynamics.tool import Load
-from probdyn_ros.inference.gaussian import Gaussian, Seed, covariance_root, variances
+from probdyn_ros.inference.gaussian import Gaussian, Seed, covariance_root, generator, variances
 from probdyn_ros.inference.regression import condition
 from probdyn_ros.model.snapshot import Snapshot
 
@@ -22,7 +22,7 @@ SURE = 3.0  # stds
 
 
 class PossibleBelief:
-    """A belief about θ, restricted to bodies that can exist, and to rotors and friction that are not negative.
+    """A belief about θ, restricted to bodies that can exist, and rotors and friction of at least zero.
 
     Such an arm has a positive definite mass matrix in every pose, and its friction never drives it.
     """
@@ -54,8 +54,8 @@ class PossibleBelief:
         return found
 
 
-def possible_draws(regressor: Regressor, snapshot: Snapshot, count: int, seed: Seed) -> Array:
-    """Return Gaussian draws of θ (count, p), each moved to the possible θ whose torque is most like its own.
+def possible_draws(regressor: Regressor, snapshot: Snapshot, count: int, seed: Seed) -> Iterator[Array]:
+    """Yield Gaussian draws of θ (p,), each moved to the possible θ whose torque is most like its own.
 
     Rejecting the impossible ones would leave none: most of a link's parameters never show in the torque, so
     they stay as wide as the prior. The move is along those as far as it can be, and so keeps the spread.
@@ -64,13 +64,15 @@ def possible_draws(regressor: Regressor, snapshot: Snapshot, count: int, seed: S
     anywhere = probe_states(robot, PROBES)
     position, velocity = (each[:: len(each) // PROBES + 1] for each in snapshot.experience.states(robot))
     learned = position, velocity, anywhere[1][: len(position)]
-    rows = regressor.rows(*map(np.concatenate, zip(anywhere, learned, strict=True))).reshape(-1, len(belief.mean))
+    rows = regressor.rows(*map(np.concatenate, zip(anywhere, learned, strict=True))).reshape(
+        -1, len(belief.mean)
+    )
     rows /= np.sqrt(variances(rows, belief.covariance) + 1e-100)[:, None]
     pull = PROBE_WEIGHT * rows.T @ rows
     root = covariance_root(belief.covariance) * (belief.std > 0)[:, None]
     possible = PossibleBelief(regressor, condition(belief.mean, root, pull, pull @ belief.mean))
-    normal = np.random.default_rng(seed).standard_normal((count, len(root)))
-    return np.array([possible.closest(draw) for draw in belief.mean + normal @ root.T])
+    normal = generator(seed).standard_normal((count, len(root)))
+    return map(possible.closest, belief.mean + normal @ root.T)
 
 
 def with_loads(regressor: Regressor, arm: Snapshot, loads: Sequence[Load]) -> Snapshot:
@@ -87,7 +89,10 @@ def with_loads(regressor: Regressor, arm: Snapshot, loads: Sequence[Load]) -> Sn
         body = arm.mean[tool.columns] + load.mean
         if load.mean.any() and load.covariance.any() and not physical.is_possible(body):
             change = physical.link_parameters(physical.repaired(physical.pseudo_inertia(body))) - body
-            if np.abs(change[4:]).max() <= SURE * np.sqrt(load.covariance.diagonal()[4:].max()) and body[0] > 0:
+            if (
+                np.abs(change[4:]).max() <= SURE * np.sqrt(load.covariance.diagonal()[4:].max())
+                and body[0] > 0
+            ):
                 mean[tool.columns] += change
             else:
                 is_possible = False

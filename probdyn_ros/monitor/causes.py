@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from probdyn_ros.base.arrays import Array
+from probdyn_ros.dynamics.regressor import Regressor
 from probdyn_ros.dynamics.robot import Robot
 from probdyn_ros.dynamics.tool import Load, Tool
 from probdyn_ros.learning.drift import zero_columns
@@ -108,12 +109,12 @@ class DeadWeight(Cause):
 
     disturbs = True
 
-    def __init__(self, robot: Robot, index: int, tool: Tool) -> None:
-        self._robot, self.index, self._tool = robot, index, tool
+    def __init__(self, regressor: Regressor, index: int, tool: Tool) -> None:
+        self._regressor, self.index, self._tool = regressor, index, tool
 
     def columns(self, step: Step) -> Array:
         rest, place = np.zeros((1, len(step.position))), self._tool.columns
-        weight = self._robot.regressor_rows(step.position[None], rest, rest)[0, :, place]
+        weight = self._regressor.mounted.regressor_rows(step.position[None], rest, rest)[0, :, place]
         # At rest the acceleration is only noise, which must not decide between this and a load.
         return (step.moving * weight + (1 - step.moving) * step.rows[:, place]) @ self._tool.unknown
 

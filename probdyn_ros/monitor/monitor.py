@@ -64,6 +64,11 @@ class Monitor:
         return self._jumps.moving == 1
 
     @property
+    def suspects_contact(self) -> bool:
+        """Whether a force is expected, or explains the residual best though it may be too light to report."""
+        return self.tracker.expects_contact or self.tracker.bank.event.cause.disturbs
+
+    @property
     def remedy(self) -> Array | None:
         """The factors (n,) that mend the efforts, if a fault of the driver explains a contact best."""
         bank, cause = self.tracker.bank, self.tracker.bank.event.cause

@@ -43,7 +43,7 @@ class Transitions:
         self._forces = [
             causes.ToolForce(at, rate) for at in at_tools for rate in (TUNING.steady, TUNING.hand)
         ]
-        self._weights = [causes.DeadWeight(robot, index, tool) for index, tool in enumerate(tools)]
+        self._weights = [causes.DeadWeight(space.regressor, index, tool) for index, tool in enumerate(tools)]
         self.new_loads = list(map(causes.NewLoad, places, tools, self._weights))
         self._empty = [causes.KnownLoad(place, NO_LOAD) for place in places]
         self._declared: dict[int, tuple[causes.KnownLoad, causes.KnownLoad]] = {}

@@ -8,12 +8,13 @@ import numpy as np
 
 from probdyn_ros.base.errors import ProbdynError
 from probdyn_ros.base.files import PathLike
+from probdyn_ros.base.limits import MAX_DRAWS
 from probdyn_ros.dynamics.robot import Robot
 from probdyn_ros.estimator import batch
 from probdyn_ros.estimator.estimates import Estimates
 from probdyn_ros.estimator.estimator import Estimator
 from probdyn_ros.estimator.model import Model
-from probdyn_ros.inference.gaussian import Seed
+from probdyn_ros.inference.gaussian import Seed, generator
 from probdyn_ros.recordings.joints import check_joints
 from probdyn_ros.recordings.recording import Progress, Recording
 from probdyn_ros.recordings.summary import SpotCheck, Summary
@@ -21,7 +22,6 @@ from probdyn_ros.recordings.writing import seconds_text, table_writer
 from probdyn_ros.settings.estimator import Settings
 from probdyn_ros.signals.sample import Sample
 
-MAX_DRAWS = 1000
 WRENCH = [f"wrench.{part}.{axis}" for part in ("force", "torque") for axis in "xyz"]
 INTERACTION = ["contact", *WRENCH, "payload.mass"]
 
@@ -95,8 +95,7 @@ def predict_recording(
     """
     if not 0 <= draws <= MAX_DRAWS:
         raise ProbdynError(f"{draws} draws are outside the limit: ask for 0 to {MAX_DRAWS}")
-    if isinstance(seed, int) and seed < 0:
-        raise ProbdynError(f"the seed {seed} is negative: give 0 or more")
+    seed = generator(seed)
     check_joints(motion, model.robot, model.settings)
     summary = Summary(model.robot.joints)
     with _estimates_writer(out, summary.joints, draws=draws) as write:

@@ -133,10 +133,9 @@ class SpotCheck:
         """Add the kept samples to `summary`, as `model` predicts them."""
         for stream, frame, load, memory in self._kept:
             loads = tuple(Load(each, NO_LOAD.covariance) for each in load.reshape(-1, 10))
-            torque, urdf_torque = replace(model, loads=loads).evaluator(memory).effort(frame)
+            expected = replace(model, loads=loads).evaluator(memory).effort(frame)
             # A lagging sensor's first answers are to motion before the frame.
             rows = frame.settled & (frame.time >= frame.time[0] + 3 * sum(model.arm.lag))
             for start, end in summary.left_out[stream][1].spans:  # some are found only in hindsight
                 rows &= (frame.time < start) | (frame.time > end)
-            chosen = Prediction(*(values[rows] for values in vars(torque).values()))
-            summary.compare(frame.effort[rows], chosen, urdf_torque[rows])
+            summary.compare(frame.effort[rows], expected.effort.at(rows), expected.urdf_torque[rows])

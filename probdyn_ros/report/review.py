@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from probdyn_ros.analysis.change.comparison import compare
-from probdyn_ros.base.arrays import Array
+from probdyn_ros.base.arrays import Array, angle_between
 from probdyn_ros.diagnosis.evidence import MOVING
 from probdyn_ros.estimator import batch
 from probdyn_ros.estimator.estimates import Estimates
@@ -94,6 +94,8 @@ class Review:
         )
         learned_more = model.knows_motion and estimator.model.moving_seconds > model.moving_seconds
         self.changes = list(compare(model, estimator.model).findings(payload=False)) if learned_more else []
+        if turned := angle_between(model.arm.gravity, estimator.model.arm.gravity):
+            self.changes.insert(0, f"The base's tilt differs by {np.degrees(turned):.1f}°.")
         self.dropped, self.handled = estimator.guard.dropped, estimator.guard.handled
         self.trace = Trace(*map(np.array, zip(*self._drawn, strict=True)))
 

@@ -110,6 +110,9 @@ def _causes(review: Review) -> Iterator[_Finding]:
     if any(lag := review.model.arm.lag):
         text = f"The efforts lag the motion by about {1000 * sum(lag):.0f} ms, and the model allows for that."
         yield _Finding(GOOD, text)
+    if model.tilt:
+        text = f"The base is tilted by {np.degrees(model.tilt):.1f}°, and the model allows for that."
+        yield _Finding(GOOD, text)
     for change in () if review.health.hints else review.changes:
         yield _Finding(
             CAUTION, f"The arm has changed since it was learned: {change[0].lower()}{change[1:]}", CHANGED

@@ -11,12 +11,12 @@ from analysis_support import URDFS, believing, learned, random_states
 from export_support import HAND, JOINTS, URDF
 
 from probdyn_ros.analysis.export.formats import export_urdf
-from probdyn_ros.analysis.export.projection import physical_model
 from probdyn_ros.analysis.export.urdf_rewriting import rewrite_urdf
 from probdyn_ros.cli.main import main
 from probdyn_ros.dynamics.physical import PossibleSet
 from probdyn_ros.dynamics.robot import Robot
 from probdyn_ros.estimator.model import Model
+from probdyn_ros.estimator.projection import physical_model
 
 
 def assert_every_inertia_is_comfortably_possible(urdf):

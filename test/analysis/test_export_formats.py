@@ -12,6 +12,7 @@ from export_support import JOINTS, URDF, MuJoCo, diagonal, export
 from simulation_support import LINKAGE
 
 from probdyn_ros import Model, Robot, physical_model, read_urdf
+from probdyn_ros.estimator.projection import Holds
 
 ROTOR, SPRING, REST = np.array([0.8, 0.3]), np.array([5.0, 0.0]), 0.7
 TETRAHEDRON = "v 0 0 0\nv 1 0 0\nv 0 1 0\nv 0 0 1\nf 1 3 2\nf 1 2 4\nf 1 4 3\nf 2 3 4\n"
@@ -65,7 +66,7 @@ def test_odd_names_and_massless_links_load_and_meshes_are_optional(tmp_path, cap
     arm = MuJoCo(path, JOINTS)
     corners = np.array(ET.parse(path).find("asset/mesh").get("vertex").split(), float).reshape(-1, 3)
     assert arm.model.ngeom == 2 and corners.max(axis=0) == pytest.approx([0.1, 0.2, 0.3])
-    rigid = model.robot.copy(physical_model(model, with_drives=True).parameters)
+    rigid = model.robot.copy(physical_model(model, Holds.SPRINGS).parameters)
     position, _, acceleration = random_states(model.robot, 1)[:, 0]
     state = position, 0 * position, acceleration
     np.testing.assert_allclose(arm.torque(*state), rigid.torque(*state), atol=1e-3)

@@ -25,7 +25,7 @@ def hints(robot, rows, settings=None, pieces=1):
         for row in block.swapaxes(0, 1):
             diagnosis.add(*row)
         diagnosis.flush()
-        found.update(dict.fromkeys(diagnosis.judge(diagnosis.record).hints))
+        found.update(dict.fromkeys(diagnosis.judge(diagnosis.record, robot.gravity).hints))
     return list(found)
 
 

@@ -6,12 +6,12 @@ import pytest
 from analysis_support import believing, learned, random_states, unlearned
 from scipy.optimize import minimize
 
-from probdyn_ros.dynamics.bodies import body_matrix
-from probdyn_ros.analysis.export.projection import physical_model
-from probdyn_ros.model.possible import PossibleBelief
 from probdyn_ros.dynamics import physical
+from probdyn_ros.dynamics.bodies import body_matrix
 from probdyn_ros.estimator.estimator import Estimator
 from probdyn_ros.estimator.model import Model
+from probdyn_ros.estimator.projection import physical_model
+from probdyn_ros.model.possible import PossibleBelief
 from probdyn_ros.settings.estimator import Settings
 from probdyn_ros.settings.simulation import SimulationSettings
 from probdyn_ros.simulation.arm import SimulatedArm

@@ -50,7 +50,7 @@ def test_each_kind_of_bad_snapshot_is_refused_with_its_reason(tmp_path):
         ("cut short", GOOD[:-50]),
         ("cut short", b"PK\x03\x04\xff"),
         ("checksum", GOOD.replace("-9.81", "-9.71")),
-        ("later release", GOOD.replace('"version": 1', '"version": 2')),
+        ("later release", GOOD.replace('"version": 2', '"version": 3')),
         ("nested", "[" * 100_000),
         ("4 MB", " " * 5_000_000),
         ('joints "joint1", "elbow", not', changed("joints", 1, "name", to="elbow")),

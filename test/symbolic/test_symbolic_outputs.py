@@ -204,8 +204,8 @@ def test_names_of_symbols_stay_text(tmp_path):
 
 
 def test_a_dh_robot_is_learned_and_its_parameters_derived(tmp_path):
-    from probdyn_ros.analysis.export.projection import physical_model
     from probdyn_ros.estimator.model import Model
+    from probdyn_ros.estimator.projection import physical_model
 
     body = {"a": 0.5, "mass": 2, "center": [-0.2, 0, 0], "inertia": [0.01, 0.05, 0.05]}
     table, urdf, model, out = (tmp_path / name for name in ("arm.yaml", "arm.urdf", "model.npz", "arm.py"))

@@ -328,10 +328,14 @@ Joints Controller::wanted_effort(bool support_only) {
   const Torque& torque = evaluator_.torque(blend_.now(), presliding_, goal.velocity, goal.acceleration);
   planned_ = torque.whole;
   drivers_torque_ = drivers_friction(torque);
-  Joints effort = torque.urdf + clip(torque.whole - drivers_torque_ - torque.urdf, limits_.departure);
+  Joints urdf = torque.urdf;
+  if (blend_.now().gravity != arm_.gravity) {  // the tilt is learned too, so it is under the same cap
+    urdf += evaluator_.bodies().gravity(arm_.urdf) - torque.weight;
+  }
+  const Joints departure = torque.whole - drivers_torque_ - urdf;
+  Joints effort = urdf + clip(departure, limits_.departure);
   unsupported_ =
-      blame(Cause::unsupported, (torque.whole - drivers_torque_ - torque.urdf).abs() > limits_.departure ||
-                                    effort.abs() > limits_.effort);
+      blame(Cause::unsupported, departure.abs() > limits_.departure || effort.abs() > limits_.effort);
   if (!support_only) {
     effort += firmness_ * limits_.stiffness * (goal.position - lead_ * goal.velocity - measured().position) +
               limits_.damping * (goal.velocity - lead_ * goal.acceleration - measured().velocity);

@@ -52,24 +52,35 @@ void Evaluator::travel(Presliding& memory, const Joints& distance) const {
 
 void Evaluator::place(const Joints& position) {
   bodies_.place(position);
+  // A wave of twice the last one's frequency follows from that one, at far less cost.
+  double cycles = 0;
+  Joints sine, cosine;
   for (Eigen::Index place = 0; place < columns_.cols(); ++place) {
     const Term& term = terms_[place];
     if (term.kind == Kind::one) {
       columns_.col(place) = 1;
     } else if (term.kind == Kind::stretch) {
       columns_.col(place) = position * bounded_;
-    } else if (term.kind == Kind::sin) {
-      columns_.col(place) = (term.constant * position).sin();
-    } else if (term.kind == Kind::cos) {
-      columns_.col(place) = (term.constant * position).cos();
+    } else if (term.kind == Kind::sin || term.kind == Kind::cos) {
+      if (cycles == 0 || (term.constant != cycles && term.constant != 2 * cycles)) {
+        sine = (term.constant * position).sin();
+        cosine = (term.constant * position).cos();
+      } else if (term.constant != cycles) {
+        const Joints doubled = 2 * sine * cosine;
+        cosine = 1 - 2 * sine.square();
+        sine = doubled;
+      }
+      cycles = term.constant;
+      columns_.col(place) = term.kind == Kind::sin ? sine : cosine;
     }
   }
 }
 
 const Torque& Evaluator::torque(const Parameters& parameters, const Presliding& memory,
                                 const Joints& velocity, const Joints& acceleration) {
-  bodies_.move(velocity, acceleration);
+  bodies_.move(velocity, acceleration, parameters.gravity);
   torque_.urdf = bodies_.torque(urdf_);
+  torque_.weight = bodies_.gravity(urdf_, parameters.gravity);
   const Joints speed = through(to_motor_speed_, velocity);
   const Joints rate = through(to_motor_speed_, acceleration);
   load_ = through(to_motor_torque_, torque_.urdf).abs();
@@ -102,8 +113,8 @@ const Torque& Evaluator::torque(const Parameters& parameters, const Presliding& 
 }
 
 Joints Evaluator::momentum(const Parameters& parameters, const Joints& velocity) {
-  bodies_.move(0 * velocity, velocity);
-  Joints found = bodies_.torque(parameters.learned) - bodies_.gravity(parameters.learned);
+  bodies_.move(0 * velocity, velocity, Eigen::Vector3d::Zero());
+  Joints found = bodies_.torque(parameters.learned);
   for (Eigen::Index place = 0; place < columns_.cols(); ++place) {
     if (terms_[place].kind == Kind::acceleration) {
       found += through(to_joint_torque_, parameters.drives.col(place) * through(to_motor_speed_, velocity));
@@ -137,6 +148,9 @@ void Evaluator::fill_column(Eigen::Index place, const Joints& speed, const Joint
       break;
     case Kind::root:
       column = speed.sign() * speed.abs().sqrt();
+      break;
+    case Kind::weight:
+      column = torque_.weight;
       break;
     case Kind::torque:
       column = torque_.urdf;

@@ -183,10 +183,10 @@ void Observer::tare(Evaluator& evaluator, const Parameters& parameters) {
   load.col(0) << 1, tip_;
   load *= usual_force_ / 10;
   Eigen::Matrix<double, Eigen::Dynamic, 4, Eigen::ColMajor, kMostJoints> columns(unit_.size(), 4);
-  const Joints before = evaluator.bodies().gravity(tared_load_);
+  const Joints before = evaluator.bodies().gravity(tared_load_, parameters.gravity);
   for (int index = 0; index < 4; ++index) {
     tared_load_.col(tool_).head<4>() = load.col(index);
-    columns.col(index) = evaluator.bodies().gravity(tared_load_);
+    columns.col(index) = evaluator.bodies().gravity(tared_load_, parameters.gravity);
   }
   // What the friction of a resting joint holds will be gone once it moves, so that is left in.
   const Joints felt = before + zeros_ - mean_ + (external_.least + external_.most) / 2;

@@ -13,8 +13,8 @@ struct Rates {
   Vector3d spin = Vector3d::Zero(), spin_rate = Vector3d::Zero(), origin = Vector3d::Zero();
 };
 
-// Learned inertias need not be those of a possible body, and may have no mass at all. Pinocchio's `Inertia`
-// cannot hold that, so it gives the poses, and Newton's and Euler's laws are applied to the ten numbers.
+// A change of load need not be a possible body, and may have no mass at all. Pinocchio's `Inertia` cannot
+// hold that, so it gives the poses, and Newton's and Euler's laws are applied to the ten numbers.
 struct RigidBodies::Tree {
   explicit Tree(const Arm& arm)
       : bodies(arm.bodies),
@@ -24,7 +24,6 @@ struct RigidBodies::Tree {
         data(model),
         position(model.nv),
         rates(bodies.size()),
-        support(bodies.size()),
         forces(bodies.size()) {}
 
   /// Pass the bodies' forces down to the base, and return what the joints take of them.
@@ -48,7 +47,6 @@ struct RigidBodies::Tree {
   pinocchio::Data data;
   Eigen::VectorXd position;
   std::vector<Rates> rates;
-  std::vector<Vector3d> support;  // the acceleration that stands for gravity, in each body's axes
   std::vector<pinocchio::Force> forces;
 };
 
@@ -62,14 +60,11 @@ void RigidBodies::place(const Joints& position) {
     tree.position[index] = tree.bodies[index].multiplier * position[tree.bodies[index].joint];
   }
   pinocchio::forwardKinematics(tree.model, tree.data, tree.position);
-  for (std::size_t index = 0; index < tree.bodies.size(); ++index) {
-    tree.support[index].noalias() = -tree.data.oMi[index + 1].rotation().transpose() * tree.gravity;
-  }
 }
 
-void RigidBodies::move(const Joints& velocity, const Joints& acceleration) {
+void RigidBodies::move(const Joints& velocity, const Joints& acceleration, const Vector3d& gravity) {
   Tree& tree = *tree_;
-  const Rates base{Vector3d::Zero(), Vector3d::Zero(), -tree.gravity};
+  const Rates base{Vector3d::Zero(), Vector3d::Zero(), -gravity};
   for (std::size_t index = 0; index < tree.bodies.size(); ++index) {
     const Body& body = tree.bodies[index];
     const Rates& parent = body.parent < 0 ? base : tree.rates[body.parent];
@@ -110,11 +105,14 @@ Joints RigidBodies::torque(const Inertias& inertias) {
   return tree.carry();
 }
 
-Joints RigidBodies::gravity(const Inertias& inertias) {
+Joints RigidBodies::gravity(const Inertias& inertias) { return gravity(inertias, tree_->gravity); }
+
+Joints RigidBodies::gravity(const Inertias& inertias, const Vector3d& gravity) {
   Tree& tree = *tree_;
   for (int index = 0; index < tree.model.nv; ++index) {
-    tree.forces[index].linear() = inertias(0, index) * tree.support[index];
-    tree.forces[index].angular() = inertias.col(index).segment<3>(1).cross(tree.support[index]);
+    const Vector3d support = -(rotation(index).transpose() * gravity);
+    tree.forces[index].linear() = inertias(0, index) * support;
+    tree.forces[index].angular() = inertias.col(index).segment<3>(1).cross(support);
   }
   return tree.carry();
 }

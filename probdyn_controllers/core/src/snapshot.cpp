@@ -13,7 +13,7 @@ namespace {
 
 using Json = nlohmann::json;
 
-constexpr int kVersion = 1;
+constexpr int kVersion = 2;
 constexpr int kDeepest = 8;
 constexpr std::size_t kMostTerms = 64;
 constexpr double kLargest = 1e12;  // no arm has a larger value, and their products stay finite
@@ -144,6 +144,23 @@ void read_bodies(const Json& bodies, const std::vector<int>& order, Snapshot& sn
   }
 }
 
+bool same_term(const Term& left, const Term& right) {
+  return left.kind == right.kind && left.constant == right.constant && left.by_load == right.by_load &&
+         left.at_motor == right.at_motor && left.friction == right.friction;
+}
+
+// Version 1 lacked the first five of these, and alone has the last. With all of them in the same places,
+// a snapshot of either version can follow one of the other.
+const std::vector<Term>& versioned_terms() {
+  static const std::vector<Term> terms = {{Kind::tanh, 0.5, false, true, true},
+                                          {Kind::dahl, 0.15, false, true, true},
+                                          {Kind::sin, 4},
+                                          {Kind::cos, 4},
+                                          {Kind::weight},
+                                          {Kind::torque}};
+  return terms;
+}
+
 void read_terms(const Json& terms, const std::vector<int>& order, Snapshot& snapshot) {
   static const std::map<std::string, Kind> kinds = {{"acceleration", Kind::acceleration},
                                                     {"velocity", Kind::velocity},
@@ -154,12 +171,15 @@ void read_terms(const Json& terms, const std::vector<int>& order, Snapshot& snap
                                                     {"stretch", Kind::stretch},
                                                     {"sin", Kind::sin},
                                                     {"cos", Kind::cos},
+                                                    {"weight", Kind::weight},
                                                     {"torque", Kind::torque}};
+  std::vector<Term>& known = snapshot.arm.terms;
   Eigen::ArrayXXd& drives = snapshot.parameters.drives;
-  drives.resize(static_cast<Eigen::Index>(order.size()),
-                static_cast<Eigen::Index>(list(terms, 0, kMostTerms).size()));
-  for (Eigen::Index place = 0; place < drives.cols(); ++place) {
-    const Json& given = terms.at(place);
+  const auto joints = static_cast<Eigen::Index>(order.size());
+  const std::vector<Term>& versioned = versioned_terms();
+  Eigen::ArrayXXd last = Eigen::ArrayXXd::Zero(joints, static_cast<Eigen::Index>(versioned.size()));
+  drives.resize(joints, static_cast<Eigen::Index>(list(terms, 0, kMostTerms).size()) + last.cols());
+  for (const Json& given : terms) {
     const auto kind = kinds.find(given.at("kind").get<std::string>());
     if (kind == kinds.end()) {
       throw Refusal("the model has the term " + listed({given.at("name").get<std::string>()}) +
@@ -169,9 +189,19 @@ void read_terms(const Json& terms, const std::vector<int>& order, Snapshot& snap
                     given.at("at_motor").get<bool>(), given.at("friction").get<bool>()};
     require(term.constant > 1 / kLargest || (term.kind != Kind::tanh && term.kind != Kind::dahl),
             "a friction term has no width");
-    snapshot.arm.terms.push_back(term);
-    drives.col(place) = numbers(given.at("values"), order.size())(order);
+    const Eigen::ArrayXd values = numbers(given.at("values"), order.size())(order);
+    const auto same = std::find_if(versioned.begin(), versioned.end(),
+                                   [&term](const Term& other) { return same_term(term, other); });
+    if (same != versioned.end()) {
+      last.col(same - versioned.begin()) += values;
+    } else {
+      drives.col(static_cast<Eigen::Index>(known.size())) = values;
+      known.push_back(term);
+    }
   }
+  known.insert(known.end(), versioned.begin(), versioned.end());
+  drives.conservativeResize(joints, static_cast<Eigen::Index>(known.size()));
+  drives.rightCols(last.cols()) = last;
 }
 
 void read_status(const Json& model, const std::vector<int>& order, Parameters& parameters) {
@@ -247,6 +277,7 @@ Snapshot read_model(const Json& model, const std::vector<std::string>& joints) {
     guess_sensing(snapshot);
   }
   arm.gravity = numbers(model.at("gravity"), 3);
+  snapshot.parameters.gravity = numbers(model.value("learned_gravity", model.at("gravity")), 3);
   const Eigen::MatrixXd transmission = numbers(model.at("transmission"), order.size() * order.size())
                                            .reshaped<Eigen::RowMajor>(order.size(), order.size());
   arm.transmission = transmission(order, order);
@@ -264,11 +295,6 @@ bool same_body(const Body& left, const Body& right) {
   return left.parent == right.parent && left.slides == right.slides && left.joint == right.joint &&
          close(left.placement.matrix(), right.placement.matrix()) && close(left.axis, right.axis) &&
          left.multiplier == right.multiplier;
-}
-
-bool same_term(const Term& left, const Term& right) {
-  return left.kind == right.kind && left.constant == right.constant && left.by_load == right.by_load &&
-         left.at_motor == right.at_motor && left.friction == right.friction;
 }
 
 }  // namespace
@@ -289,7 +315,8 @@ Snapshot parse_snapshot(const std::string& text, const std::vector<std::string>&
     }
     boost::crc_32_type sum;
     add_to_checksum(document.at("model"), sum);
-    require(document.at("version") == kVersion && document.at("crc32") == sum.checksum(),
+    require((document.at("version") == 1 || document.at("version") == kVersion) &&
+                document.at("crc32") == sum.checksum(),
             "its checksum is wrong");
     return read_model(document.at("model"), joints);
   } catch (const Json::exception&) {

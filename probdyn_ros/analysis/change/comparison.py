@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from probdyn_ros.dynamics.bodies import body_matrix, probe_states, rest_rows
 from probdyn_ros.analysis.change.posterior import explain
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.base.errors import ProbdynError
+from probdyn_ros.dynamics.bodies import body_matrix, probe_states, rest_rows
 from probdyn_ros.estimator.model import Model
 from probdyn_ros.inference.gaussian import variances
 from probdyn_ros.learning.friction import typical_rows

@@ -8,10 +8,10 @@ from collections.abc import Iterable
 import numpy as np
 import pinocchio as pin
 
-from probdyn_ros.dynamics.bodies import probe_states
 from probdyn_ros.analysis.shapes import convex, load_shapes
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.base.errors import ProbdynError, require
+from probdyn_ros.dynamics.bodies import probe_states
 from probdyn_ros.dynamics.robot import Robot
 from probdyn_ros.dynamics.urdf import xml_text
 from probdyn_ros.settings.analysis import ExcitationSettings

@@ -4,11 +4,11 @@ from collections import Counter
 
 import numpy as np
 
-from probdyn_ros.dynamics.bodies import middle_pose
 from probdyn_ros.analysis.excitation.collisions import Scene
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.base.errors import ProbdynError
 from probdyn_ros.dynamics import prior
+from probdyn_ros.dynamics.bodies import middle_pose
 from probdyn_ros.estimator.model import Model
 from probdyn_ros.settings.analysis import ExcitationSettings, per_joint
 

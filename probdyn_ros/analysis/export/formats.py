@@ -1,15 +1,15 @@
 """What has been learned, as a URDF, as MJCF, and as YAML for a xacro description."""
 
 import xml.etree.ElementTree as ET
-from collections.abc import Sequence
 
 import yaml
 
-from probdyn_ros.analysis.export.mjcf import mjcf_text
-from probdyn_ros.analysis.export.projection import PhysicalModel, physical_model
+from probdyn_ros.analysis.export.mjcf import HullReader, mjcf_text
 from probdyn_ros.analysis.export.urdf_rewriting import rewrite_urdf
+from probdyn_ros.dynamics import tilt_note
 from probdyn_ros.dynamics.urdf import INERTIA
 from probdyn_ros.estimator.model import Model
+from probdyn_ros.estimator.projection import PhysicalModel, physical_model
 
 
 def export_urdf(model: Model, physical: PhysicalModel | None = None) -> str:
@@ -18,15 +18,16 @@ def export_urdf(model: Model, physical: PhysicalModel | None = None) -> str:
     Pass `physical` if you already have `physical_model(model)`. Any thread may call this. A model that was
     learned under a likely mistake is refused.
     """
-    if model.mistakes:
-        model.check_fit_for_motors()
+    model.check_fit_for_export()
     physical = physical or physical_model(model)
-    return rewrite_urdf(model.robot, physical.parameters, physical.damping, physical.friction)
+    urdf = rewrite_urdf(model.robot, physical.parameters, physical.damping, physical.friction)
+    urdf = tilt_note.removed_from(urdf)  # the model's own URDF may be an earlier export
+    return tilt_note.added_to(urdf, model.arm.gravity) if model.tilt else urdf
 
 
-def export_mjcf(model: Model, physical: PhysicalModel, mesh_path: Sequence[str] = ()) -> str:
-    """Return a MuJoCo model. `physical` is `physical_model(model, with_drives=True)`."""
-    return mjcf_text(export_urdf(model, physical), model.robot, physical, mesh_path)
+def export_mjcf(model: Model, physical: PhysicalModel, hull: HullReader) -> str:
+    """Return a MuJoCo model. `physical` is `physical_model(model, Holds.SPRINGS)`."""
+    return mjcf_text(export_urdf(model, physical), model.regressor, physical, hull)
 
 
 def export_yaml(model: Model, physical: PhysicalModel) -> str:

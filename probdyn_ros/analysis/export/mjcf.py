@@ -3,36 +3,56 @@
 import logging
 import xml.etree.ElementTree as ET
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
 import pinocchio as pin
 from numpy.typing import ArrayLike
 
-from probdyn_ros.analysis.export.projection import PhysicalModel
 from probdyn_ros.analysis.shapes import mesh_corners
 from probdyn_ros.base.arrays import Array
-from probdyn_ros.base.errors import ProbdynError, require
+from probdyn_ros.base.errors import ProbdynError, quoted, require
+from probdyn_ros.dynamics.regressor import Regressor
 from probdyn_ros.dynamics.robot import Robot
 from probdyn_ros.dynamics.urdf import AS_TENSOR, INERTIA, Description
+from probdyn_ros.estimator.projection import PhysicalModel
 
 KINDS = {"revolute": "hinge", "continuous": "hinge", "prismatic": "slide"}
 RIGID: dict[str, Any] = {"solref": "0.005 1", "solimp": "0.999 0.9999 0.001"}  # the default linkage is soft
+# MuJoCo's friction is soft too, and by default lets a joint creep under a torque that it should hold.
+STICKING: dict[str, Any] = {"solreffriction": RIGID["solref"], "solimpfriction": "0.9999 0.9999 0.001"}
 LEAST_BODY = {"boundmass": "1e-6", "boundinertia": "1e-12"}  # MuJoCo refuses a moving body without mass
+
+HullReader = Callable[[bytes], str]
 
 log = logging.getLogger(__name__)
 
 
-def mjcf_text(urdf: str, robot: Robot, physical: PhysicalModel, mesh_path: Sequence[str]) -> str:
+def hull_reader(mesh_path: Sequence[str] = ()) -> HullReader:
+    """Return a function from a <collision> with a mesh to its hull's corners, which reads each mesh once."""
+
+    @cache
+    def hull(collision: bytes) -> str:
+        require("coal", "reading meshes")
+        return _text(mesh_corners(ET.fromstring(collision), mesh_path), 6)
+
+    return hull
+
+
+def mjcf_text(urdf: str, regressor: Regressor, physical: PhysicalModel, hull: HullReader) -> str:
     """Return the links and joints of `urdf`, with the drives of `physical` and a motor on each learned joint.
 
     The arm's shapes meet other bodies but not each other, since hulls overlap where real links do not.
     """
-    source, description = ET.fromstring(urdf), Description(urdf)
+    source, description, robot = ET.fromstring(urdf), Description(urdf), regressor.robot
     root = ET.Element("mujoco", model=source.get("name", "arm"))
     ET.SubElement(root, "compiler", LEAST_BODY, angle="radian", inertiafromgeom="false")
-    ET.SubElement(root, "option", gravity=_text(robot.gravity), integrator="implicitfast")
+    ET.SubElement(root, "option", gravity=_text(regressor.gravity), integrator="implicitfast")
+    ET.SubElement(ET.SubElement(root, "default"), "joint", STICKING)
+    if caution := inertia_caution(robot, physical):
+        ET.SubElement(ET.SubElement(root, "custom"), "text", name="caution", data=caution)
     assets, world = ET.SubElement(root, "asset"), ET.SubElement(root, "worldbody")
 
     links = {link.get("name", ""): link for link in source.findall("link")}
@@ -41,6 +61,7 @@ def mjcf_text(urdf: str, robot: Robot, physical: PhysicalModel, mesh_path: Seque
     for name, joint in description.joints.items():
         children[joint.parent].append(name)
     (base,) = links.keys() - {joint.child for joint in description.joints.values()}
+    tips = {tool.link: tool.tip for tool in regressor.tools}
     left_out: dict[str, str] = {}
     waiting = [(world, "", base)]
     for parent, name, link in waiting:
@@ -50,9 +71,11 @@ def mjcf_text(urdf: str, robot: Robot, physical: PhysicalModel, mesh_path: Seque
             _add_joint(body, joints[name], description, robot, physical)
         if body is not world:
             _add_inertial(body, links[link])
+        if link in tips:
+            ET.SubElement(body, "site", name=link, pos=_text(tips[link]))
         for collision in links[link].findall("collision"):
             try:
-                shape = _shape(collision, assets, mesh_path) | _place(collision)
+                shape = _shape(collision, assets, hull) | _place(collision)
                 ET.SubElement(body, "geom", shape, conaffinity="0")
             except (ProbdynError, ValueError) as error:
                 left_out[link] = str(error)
@@ -71,6 +94,16 @@ def mjcf_text(urdf: str, robot: Robot, physical: PhysicalModel, mesh_path: Seque
         ET.SubElement(motors, "motor", _range("ctrlrange", -limit, limit), name=name, joint=name)
     ET.indent(root)
     return ET.tostring(root, encoding="unicode") + "\n"
+
+
+def inertia_caution(robot: Robot, physical: PhysicalModel) -> str:
+    """Return a line about the joints whose inertia is too uncertain to simulate with, if there are any."""
+    if not physical.is_uncertain.any():
+        return ""
+    return (
+        f"the inertia of {quoted(robot.joints, physical.is_uncertain)} is too uncertain to simulate with, "
+        "as its 95 % interval reaches zero: learn from brisker motion there, or compare several --draws"
+    )
 
 
 def _add_joint(
@@ -102,12 +135,11 @@ def _add_inertial(body: ET.Element, link: ET.Element) -> None:
         ET.SubElement(body, "inertial", place, mass=_text(mass), diaginertia=_text(moments))
 
 
-def _shape(collision: ET.Element, assets: ET.Element, mesh_path: Sequence[str]) -> dict[str, str]:
+def _shape(collision: ET.Element, assets: ET.Element, hull: HullReader) -> dict[str, str]:
     (shape,) = collision.findall("geometry/*")
     if shape.tag == "mesh":
-        require("coal", "reading meshes")
-        corners, name = mesh_corners(collision, mesh_path), f"hull{len(assets)}"
-        ET.SubElement(assets, "mesh", name=name, vertex=_text(corners, 6))
+        name = f"hull{len(assets)}"
+        ET.SubElement(assets, "mesh", name=name, vertex=hull(ET.tostring(collision)))
         return {"type": "mesh", "mesh": name}
     parts = {"box": {"size": 0.5}, "sphere": {"radius": 1.0}}.get(shape.tag, {"radius": 1.0, "length": 0.5})
     size = np.concatenate([share * _numbers(shape, key, "0") for key, share in parts.items()])

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from probdyn_ros.dynamics.bodies import probe_states
 from probdyn_ros.base.arrays import Array
+from probdyn_ros.dynamics.bodies import probe_states
 from probdyn_ros.dynamics.prior import POWERS
 from probdyn_ros.dynamics.robot import LINK_PARAMETERS, Robot
 

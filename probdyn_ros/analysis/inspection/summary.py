@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from probdyn_ros.dynamics.bodies import apparent_body_matrix
-from probdyn_ros.analysis.export.projection import physical_model
 from probdyn_ros.analysis.inspection.base_parameters import base_parameters
 from probdyn_ros.base.arrays import Array
+from probdyn_ros.dynamics.bodies import apparent_body_matrix
 from probdyn_ros.dynamics.regressor import Memory
 from probdyn_ros.dynamics.tool import Payload
 from probdyn_ros.estimator.model import Model
+from probdyn_ros.estimator.projection import physical_model
 from probdyn_ros.inference.gaussian import Gaussian, covariance_root
 from probdyn_ros.inference.regression import condition
 from probdyn_ros.signals.sample import Motion
@@ -67,6 +67,7 @@ def inspect(model: Model, motion: Motion | None = None) -> dict[str, Any]:
         "payloads": [describe_payload(payload) for payload in model.payloads],
         "learned_range": _learned_range(model),
         "sensor_lag": model.arm.lag._asdict(),
+        "tilt": {"angle": model.tilt, "gravity": model.arm.gravity.tolist()},
         **_rigid_body(model),
         "friction": _friction(model),
         "drive_parameters": _entries(model, names[drives], np.eye(len(names))[drives]),

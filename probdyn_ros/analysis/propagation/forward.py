@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 import pinocchio as pin
 
-from probdyn_ros.dynamics.bodies import body_matrix
 from probdyn_ros.analysis.propagation.sensitivity import NUDGE, differences, nudged
 from probdyn_ros.base.arrays import Array
+from probdyn_ros.dynamics.bodies import body_matrix
 from probdyn_ros.dynamics.regressor import Regressor
 from probdyn_ros.dynamics.robot import Robot
 from probdyn_ros.dynamics.terms import PRESLIDING, DriveState
@@ -43,10 +43,11 @@ class ForwardModel:
 
     def __init__(self, regressor: Regressor, drive: Drive) -> None:
         self._regressor, self._drive = regressor, drive
-        self._robot, self._count = regressor.robot.copy(), len(regressor.robot.joints)
+        self._robot, self._count = regressor.mounted.copy(), len(regressor.robot.joints)
         self._to_bodies = body_matrix(regressor)
         self._terms = slice(regressor.slices["payload"].stop, None)
         self._at_motor = np.array([term.at_motor for term in regressor.terms], bool)
+        self._is_rotor = np.array([term.name == "rotor" for term in regressor.terms], bool)
         self._parameters, self._arms = np.zeros(0), [self._robot]
 
     def start(self, position: Array, velocity: Array) -> Array:
@@ -112,9 +113,8 @@ class ForwardModel:
         speed = velocity @ coupling.T
         speed = np.copysign(np.maximum(np.abs(speed), NUDGE / 10), speed)
         stretch, load = position * ~self._robot.continuous, self._regressor.load(urdf.torque)
-        still = DriveState(
-            position, stretch, 0 * speed, last @ coupling.T, memory, urdf.torque, 0 * speed, load
-        )
+        torques = urdf.torque, self._robot.gravity_torque(position), 0 * speed, load
+        still = DriveState(position, stretch, 0 * speed, last @ coupling.T, memory, *torques)
         moving = still._replace(motor_velocity=speed, dahl=_remembered(memory, drive.step * speed))
 
         columns, secants = np.zeros((2, len(states), len(self._at_motor), count))
@@ -126,11 +126,8 @@ class ForwardModel:
         columns += secants * (last @ coupling.T)[:, None]
 
         # The equation holds to first order about the last acceleration; solve it for the change in that.
-        rotor, gain = (self._group(parameters, name) for name in ("rotor", "gain"))
-        at_motors = rotor + np.sum(secants * weights, axis=1)
-        inertia = (
-            own.inertia + gain[..., None] * urdf.inertia + coupling.T @ (at_motors[..., None] * coupling)
-        )
+        secants[:, self._is_rotor] = 1
+        inertia = own.inertia + coupling.T @ (np.sum(secants * weights, axis=1)[..., None] * coupling)
         drives = columns * weights
         needed = own.torque + drives[:, self._at_motor].sum(1) @ coupling + drives[:, ~self._at_motor].sum(1)
         feedback = (drive.position[index] - position) @ drive.stiffness[index].T
@@ -138,10 +135,6 @@ class ForwardModel:
         change = np.linalg.solve(inertia, (drive.torque[index] + feedback - needed)[..., None])[..., 0]
 
         columns += secants * (change @ coupling.T)[:, None]
-        for place, term in enumerate(self._regressor.terms):
-            if term.name in ("rotor", "gain"):
-                matrix = coupling if term.name == "rotor" else urdf.inertia
-                columns[:, place] += (matrix @ change[..., None])[..., 0]
         return self._after(states, last + change), inertia, columns
 
     def _after(self, states: Array, acceleration: Array) -> Array:
@@ -153,10 +146,6 @@ class ForwardModel:
     def _parts(self, states: Array) -> Array:
         """The states as (3 + len(PRESLIDING), D, n)."""
         return states.reshape(len(states), -1, self._count).swapaxes(0, 1)
-
-    def _group(self, parameters: Array, name: str) -> Array:
-        group = self._regressor.slices.get(name)
-        return parameters[:, group] if group else np.zeros((len(parameters), self._count))
 
 
 def _remembered(memory: Array, travel: Array) -> Array:

@@ -7,17 +7,17 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from probdyn_ros.dynamics.bodies import body_matrix
-from probdyn_ros.model.possible import PossibleBelief
 from probdyn_ros.analysis.propagation.forward import Drive, ForwardModel
 from probdyn_ros.analysis.propagation.sensitivity import linearised, sampled
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.base.errors import ProbdynError
 from probdyn_ros.control.gains import Gains, derive_gains
+from probdyn_ros.dynamics.bodies import body_matrix
 from probdyn_ros.dynamics.regressor import Memory, Regressor
 from probdyn_ros.dynamics.robot import Robot
 from probdyn_ros.estimator.model import Model
 from probdyn_ros.inference.gaussian import Gaussian, Seed
+from probdyn_ros.model.possible import PossibleBelief, possible_draws
 from probdyn_ros.settings.analysis import PropagationSettings, per_joint
 from probdyn_ros.settings.controller import ControllerSettings
 from probdyn_ros.signals.sample import Motion
@@ -107,8 +107,9 @@ def propagate(
     time = motion.time[0] + settings.step * np.arange(steps + 1)
     kept = {*range(0, steps, max(round(ROW_PERIOD / settings.step), 1)), steps}
 
-    possible = PossibleBelief(regressor, model.belief)
-    belief = Gaussian(possible.closest(model.belief.mean), model.belief.covariance)
+    belief = Gaussian(
+        PossibleBelief(regressor, model.belief).mode, model.belief.covariance
+    )  # a URDF may not be
     plain, parameters = _urdf_model(model)
     drive = _drive(
         regressor, belief.mean, plain.robot.copy(body_matrix(plain) @ parameters), motion, time, settings
@@ -151,7 +152,7 @@ def propagate(
     )
     time, monte_carlo, parting = time[sorted(kept)], None, np.full(count, math.inf)
     if settings.draws:
-        draws = np.array(list(counted(possible.draws(settings.draws, seed), 10)))
+        draws = np.array(list(counted(possible_draws(regressor, model.snapshot, settings.draws, seed), 10)))
         monte_carlo = collect(
             map(moments, counted(sampled(system, start, draws, steps), settings.draws / 20))
         )
@@ -207,7 +208,7 @@ def _urdf_model(model: Model) -> tuple[Regressor, Array]:
     """The URDF's own inertias, damping and friction, made possible where they are not."""
     plain = Model.from_urdf(model.robot, replace(model.settings, transmission=()))
     pinned = Gaussian(plain.prior.mean, 0.0)
-    return plain.regressor, PossibleBelief(plain.regressor, pinned).closest(pinned.mean)
+    return plain.regressor, PossibleBelief(plain.regressor, pinned).mode
 
 
 def _parting(time: Array, linear: Spread, monte_carlo: Spread, draws: int, unit: Array) -> Array:

@@ -1,5 +1,6 @@
 """The estimator node's entry in `/diagnostics`."""
 
+import math
 import re
 import time
 from collections import Counter
@@ -18,7 +19,6 @@ from probdyn_ros.signals.stream import StreamGuard
 
 SILENT_AFTER = 2.0  # s
 RECENT = 10.0  # s for which a drop is worth a warning
-LOW_COVERAGE = 0.8
 ENOUGH_TO_JUDGE = 100  # samples
 
 
@@ -79,6 +79,7 @@ class Diagnostics:
         values["rate (Hz)"] = f"{health.rate:.1f}"
         values["accepted"] = str(health.accepted)
         values["learned (s)"] = f"{model.seconds:.1f}"
+        values["base tilt (degrees)"] = f"{math.degrees(model.tilt):.1f}"
         values["payload (kg)"] = f"{payload.mass:.3f}"
         values["payload std (kg)"] = f"{payload.mass_std:.3f}"
         values.update({f"payload (kg): {other.link}": f"{other.mass:.3f}" for other in others})
@@ -100,9 +101,6 @@ class Diagnostics:
             warnings.append(f"controllers get {values['serving']}, since {'; '.join(health.doubts)}")
         if health.dead:
             warnings.append(f"no usable effort from {', '.join(health.dead)}")
-        low = [j for j, share in zip(joints, health.coverage, strict=True) if share < LOW_COVERAGE]
-        if low and model.knows_motion:
-            warnings.append(f"the 95 % intervals are too narrow for {', '.join(low)}")
         return warnings + self._stream_faults(estimator.guard)
 
     def _stream_faults(self, guard: StreamGuard) -> list[str]:

@@ -51,6 +51,7 @@ class Blend {
       now_.payload += share * (goal_.payload - now_.payload);
       now_.driver += share * (goal_.driver - now_.driver);
       now_.drives += share * (goal_.drives - now_.drives);
+      now_.gravity += share * (goal_.gravity - now_.gravity);
       now_.status = goal_.status;
       time_left_ -= seconds;
     }

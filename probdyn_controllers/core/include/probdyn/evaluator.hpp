@@ -5,9 +5,10 @@
 
 namespace probdyn {
 
-/// `whole` is the learned torque. `viscous` and `dry` are the friction in it.
+/// `whole` is the learned torque. `viscous` and `dry` are the friction in it. `urdf` is the torque of the
+/// URDF's bodies under the same gravity, and `weight` its part that holds the pose.
 struct Torque {
-  Joints whole, viscous, dry, urdf;
+  Joints whole, viscous, dry, urdf, weight;
 };
 
 /// What friction remembers of one motion's path: a column for each term, of which the Dahl terms use theirs.

@@ -32,14 +32,15 @@ class RigidBodies {
   /// Work out where every body is. Several motions may then share that pose.
   void place(const Joints& position);
 
-  /// Work out how every body moves.
-  void move(const Joints& velocity, const Joints& acceleration);
+  /// Work out how every body moves, and what it weighs under a gravity.
+  void move(const Joints& velocity, const Joints& acceleration, const Eigen::Vector3d& gravity);
 
   /// Return the torque that this motion takes.
   Joints torque(const Inertias& inertias);
 
-  /// Return the torque that holds its pose.
+  /// Return the torque that holds its pose, under the arm's gravity or under another.
   Joints gravity(const Inertias& inertias);
+  Joints gravity(const Inertias& inertias, const Eigen::Vector3d& gravity);
 
   /// Return the rotation from a body's axes to the root's.
   [[nodiscard]] const Eigen::Matrix3d& rotation(int body) const;

@@ -58,7 +58,8 @@ struct Link {
 };
 
 /// The column of a drive term, as in the Python package's `dynamics/terms.py`.
-enum class Kind { acceleration, velocity, tanh, root, dahl, one, stretch, sin, cos, torque };
+/// Only snapshots of version 1 have `torque`.
+enum class Kind { acceleration, velocity, tanh, root, dahl, one, stretch, sin, cos, weight, torque };
 
 struct Term {
   Kind kind = Kind::one;
@@ -74,8 +75,8 @@ struct Arm {
   std::vector<Body> bodies;
   std::map<std::string, Link> links;
   std::vector<Term> terms;
-  Eigen::Vector3d gravity = Eigen::Vector3d::Zero();
-  Eigen::MatrixXd transmission;  // motor speed is this times joint speed
+  Eigen::Vector3d gravity = Eigen::Vector3d::Zero();  // as the settings and the driver have it
+  Eigen::MatrixXd transmission;                       // motor speed is this times joint speed
   Inertias urdf;
   Joints continuous;  // 1 or 0
   Joints unit;        // a comparable travel for each joint, in rad or m
@@ -108,12 +109,13 @@ struct Sensing {
   Joints breakaway, breakaway_per_load;
 };
 
-/// All that a new snapshot may change. The torque is linear in the arrays, so they can be blended.
+/// All that a new snapshot may change. The torque is linear in each array, so they can be blended.
 struct Parameters {
   Inertias learned;        // with the payloads
   Inertias payload;        // those alone
   Inertias driver;         // the masses with which the arm's driver compensates gravity
   Eigen::ArrayXXd drives;  // one row per joint, and one column per term
+  Eigen::Vector3d gravity = Eigen::Vector3d::Zero();  // the arm's, turned by the base's tilt
   Status status;
   Sensing sensing;
 };
