@@ -46,6 +46,19 @@ def body_matrix(regressor: Regressor) -> Array:
     return matrix
 
 
+class TiltSlopes:
+    """How the torque of the arm with θ = `mean` changes as gravity turns towards two axes `across` (2, 3)."""
+
+    def __init__(self, regressor: Regressor, mean: Array) -> None:
+        self.across: Array = np.linalg.svd(regressor.gravity[None])[2][1:]
+        arm = regressor.robot.copy(body_matrix(regressor) @ mean)
+        self._arms = [arm.under(np.linalg.norm(regressor.gravity) * axis) for axis in self.across]
+
+    def __call__(self, position: Array) -> Array:
+        """Return the torque (2, ..., n) per rad, at poses (..., n)."""
+        return np.array([arm.gravity_torque(position) for arm in self._arms])
+
+
 def apparent_body_matrix(regressor: Regressor, noise_std: Array) -> Array:
     """Return `body_matrix` with the gains folded in, as the masses that weigh as much over the workspace."""
     matrix, robot = body_matrix(regressor), regressor.robot

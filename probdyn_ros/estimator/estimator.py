@@ -84,7 +84,7 @@ class Estimator:
         self._kinematics = Kinematics(model.robot, model.settings, self._block_seconds)
         self.guard = self._kinematics.guard
         self._evaluator = Evaluator(model.regressor.copy(), model.settings, model.snapshot)
-        self._unsmoothed: deque[tuple[Model, Interaction]] = deque()
+        self._unsmoothed: deque[tuple[Model, bool, Interaction]] = deque()
         self._held: dict[int, Residual] = {}
         self._stamp = 0
         self._expects_contact, self._limits = False, model.settings
@@ -231,7 +231,8 @@ class Estimator:
         before, monitor, self._stamp = self.model, self._monitor, row.stamp
         known = monitor.residual
         monitor.push(row, self._kinematics.trusts_velocity, self.learning)
-        self._unsmoothed.append((before, Interaction(row.stamp, self._held.pop(row.stamp, monitor.residual))))
+        felt = Interaction(row.stamp, self._held.pop(row.stamp, monitor.residual))
+        self._unsmoothed.append((before, known.touched, felt))
         if self.learning:
             self._new_rows.append(row)
         if is_due := row.time >= self._due:
@@ -245,9 +246,11 @@ class Estimator:
     def _estimate(self, frames: list[Frame]) -> list[Estimates]:
         blocks = []
         for frame in frames:
-            models, interactions = zip(*(self._unsmoothed.popleft() for _ in frame.time), strict=True)
+            models, touched, interactions = zip(
+                *(self._unsmoothed.popleft() for _ in frame.time), strict=True
+            )
             is_free = not any(each.residual.in_doubt for each in interactions)
-            blocks += self._predict(frame, models[0], interactions, is_free)
+            blocks += self._predict(frame, models[0], touched[0], interactions, is_free)
             self._smoothed = frame.time[-1]
             if is_free or not models[0].knows_motion:  # a young model's contact may be a mistaken setting
                 self._screening.diagnosis.watch(frame)
@@ -255,9 +258,9 @@ class Estimator:
         return blocks
 
     def _predict(
-        self, frame: Frame, model: Model, interactions: Sequence[Interaction], is_free: bool
+        self, frame: Frame, model: Model, touched: bool, interactions: Sequence[Interaction], is_free: bool
     ) -> list[Estimates]:
-        self._evaluator.adopt(model.snapshot)
+        self._evaluator.adopt(model.loaded if touched else model.snapshot)  # a contact must stand out
         own, now, moving = self._evaluator.effort(frame), frame.time[-1], self._monitor.is_moving
         published = self._intervals.applied(own, moving)
         if not is_free or model.in_doubt:
@@ -269,7 +272,7 @@ class Estimator:
                 min(now - self._smoothed, STEP),
             )
             self._coverage.add(error, std, own.effort.std, seconds)
-            if not self._monitor.suspects_contact:
+            if not any(each.residual.suspected for each in interactions):
                 self._intervals.learn(error / std, own.shares, moving, now, seconds)
             if moving:
                 self._gate.check(seconds, self._coverage)

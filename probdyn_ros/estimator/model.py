@@ -190,13 +190,20 @@ class Model:
         return angle_between(self.arm.gravity, self.robot.gravity)
 
     @cached_property
+    def loaded(self) -> Snapshot:
+        """The arm with the loads that it is known to carry."""
+        return with_loads(self.regressor, self.arm, self.loads)
+
+    @cached_property
     def snapshot(self) -> Snapshot:
-        """The arm with its loads."""
-        loaded = with_loads(self.regressor, self.arm, self.loads)
-        for tool in self.regressor.tools if self.in_doubt else ():
+        """The same, but with any load possible while the model is `in_doubt`."""
+        if not self.in_doubt:
+            return self.loaded
+        covariance = self.loaded.covariance.copy()
+        for tool in self.regressor.tools:
             place = self.regressor.place(tool)
-            loaded.covariance[place, place] += tool.unknown @ tool.unknown.T
-        return loaded
+            covariance[place, place] += tool.unknown @ tool.unknown.T
+        return replace(self.loaded, covariance=covariance)
 
     @cached_property
     def belief(self) -> Gaussian:
@@ -206,8 +213,8 @@ class Model:
     @property
     def prior(self) -> Gaussian:
         """The prior, with its scales as the evidence has set them."""
-        evidence = self.knowledge.evidence
-        return Gaussian(evidence.structure.mean, evidence.prior_std**2)
+        structure, std = self.knowledge.evidence.structure, self.knowledge.evidence.prior_std
+        return Gaussian(structure.mean, np.linalg.inv(structure.coupling) * np.outer(std, std))
 
     @property
     def widest_prior_std(self) -> Array:

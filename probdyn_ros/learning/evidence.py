@@ -25,15 +25,13 @@ class Structure:
 
     mean: Array  # (p,)
     std: Array  # (p,)
+    coupling: Array  # (p, p) the inverse of the prior's correlation, which stays within families
     family: Array  # (p,) indices; a family's stds are scaled together
     most: Array  # (families,) the largest such scale
     support: Array  # (n, m) indices into [θ, τ]; the last is that of τ
     noise_std: Array  # (n,) a first guess
     misfit_std: Array  # (n,) a first guess at the slowest part of the residual
     constant: Array | None = None  # (n,) where in its support each output has a column of ones
-    coupling: Array | None = (
-        None  # (p, p) the inverse of the prior's correlation, which stays within families
-    )
 
     @cached_property
     def cells(self) -> Array:
@@ -174,8 +172,7 @@ class Evidence:
     def _scales(self, belief: Gaussian) -> Array:
         """MacKay's fixed point, with a pseudo-observation that fades as the data determines a family."""
         structure, free, weight = self.structure, self.structure.std > 0, TUNING.scale_guess
-        coupling = np.eye(len(free)) if structure.coupling is None else structure.coupling
-        unit = free / np.where(free, self.prior_std, 1)
+        coupling, unit = structure.coupling, free / np.where(free, self.prior_std, 1)
         determined = free - unit * ((coupling * belief.covariance) @ unit)
         count = np.bincount(structure.family, np.maximum(determined, 0), len(self.scales))
         moved = (belief.mean - structure.mean) * unit

@@ -45,7 +45,7 @@ class Learner:
         self._searches = list(TUNING.search_seconds)
         self._searched = 0.0
         is_first = not (knowledge.knows_motion or knowledge.evidence.inherited)
-        self._forces = ForceSearch(self._regressor) if is_first else None
+        self._forces = ForceSearch(self._regressor.copy()) if is_first else None
 
     @property
     def knowledge(self) -> Knowledge:

@@ -7,6 +7,7 @@ run's opening, which is then learned again. The links and every load then weigh 
 import numpy as np
 
 from probdyn_ros.base.arrays import Array, angle_between
+from probdyn_ros.dynamics.bodies import TiltSlopes
 from probdyn_ros.learning.hindsight import Hindsight
 from probdyn_ros.learning.tuning import TUNING
 
@@ -21,13 +22,11 @@ def better_gravity(opening: Hindsight, before: Array) -> Array | None:
     strength, level = np.linalg.norm(known.gravity), regressor.robot.gravity
     if not (known.knows_motion and strength):
         return None
-    across = np.linalg.svd(known.gravity[None])[2][1:]
-    bodies = opening.mean[regressor.slices["links"]].copy()
-    for tool, load in zip(regressor.tools, whole.load.mean(axis=0).reshape(-1, 10), strict=True):
-        bodies[tool.columns] += load
-    arm = regressor.robot.copy(bodies)
-    slopes = [opening.whitened(arm.under(strength * axis).gravity_torque(whole.position)) for axis in across]
-    rows = np.array([*slopes, opening.residual(known.lag)])
+    loaded = opening.mean.copy()
+    loaded[regressor.load_columns] += whole.load.mean(axis=0)
+    slopes = TiltSlopes(regressor, loaded)
+    across = slopes.across
+    rows = np.array([*map(opening.whitened, slopes(whole.position)), opening.residual(known.lag)])
     left = opening.unexplained(rows)
     sums, prior = rows @ left.T, TUNING.tilt**-2
     angles = np.linalg.solve(
@@ -36,7 +35,9 @@ def better_gravity(opening: Hindsight, before: Array) -> Array | None:
 
     gravity = known.gravity + strength * angles @ across
     gravity *= strength / np.linalg.norm(gravity)
-    misfits = np.square([left[2], left[2] - angles @ left[:2]]).reshape(2, -1, len(arm.joints)).sum(axis=1)
+    misfits = (
+        np.square([left[2], left[2] - angles @ left[:2]]).reshape(2, -1, whole.effort.shape[1]).sum(axis=1)
+    )
     gain = np.prod((misfits[0] + 1e-9) / (misfits[1] + 1e-9))
     is_clear = gain > TUNING.tilt_gain or known.gravity is not before
     is_small = angle_between(gravity, level) < TUNING.most_tilt

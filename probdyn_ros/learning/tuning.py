@@ -23,7 +23,7 @@ class Tuning:
     likeness: float = (
         0.6  # correlation of the joints' rotors and friction, as an arm's drives are of one make
     )
-    scale_guess: float = 0.2  # parameters that the first guess at a family's scale counts for
+    scale_guess: float = 0.5  # parameters that the first guess at a family's scale counts for
     most_widening: float = 4.0  # of a drive term's prior std; more lets like terms cancel and then diverge
     hidden_misfit: float = 0.05  # of the URDF's error; a short lesson fits this much slow error away
 

@@ -14,7 +14,7 @@ class Tuning:
     between_gain: float = 0.01  # share of the torque; motor constants and gauges follow the temperature
     between_friction: float = 0.04  # share of the friction
     creep: float = 0.02  # rad/s; a slower joint sticks and slips, and holds any torque in its band
-    band: float = 0.12  # of that band's square; a third if uniform, but the lesson's noise has some of it
+    band: float = 0.3  # of that band's square; the least at which a 95 % interval covers the band
     reversal: float = 0.12  # of the smoother's half-width; how well the moment of a reversal is known
     pose_margin: float = 0.12  # share of the learned range, or of a unit; so far past it is worth no warning
     speed_margin: float = 0.25  # the same, as a share of the top speed

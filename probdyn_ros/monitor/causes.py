@@ -6,11 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from probdyn_ros.base.arrays import Array
+from probdyn_ros.dynamics.bodies import TiltSlopes
 from probdyn_ros.dynamics.regressor import Regressor
 from probdyn_ros.dynamics.robot import Robot
 from probdyn_ros.dynamics.tool import Load, Tool
 from probdyn_ros.learning.drift import zero_columns
 from probdyn_ros.learning.sister import sister_std
+from probdyn_ros.learning.tuning import TUNING as LEARNING
 from probdyn_ros.monitor.state_space import StateSpace, Step
 from probdyn_ros.monitor.tuning import TUNING
 from probdyn_ros.monitor.wrench import tool_frame, wrench_root
@@ -195,6 +197,25 @@ class DriftStep(Cause):
             regressor, self._zeros
         ).sum(axis=1)
         return Change(np.append(self._std[:-joints], np.zeros(joints)), std)
+
+
+class Tilt(Cause):
+    """The base leans otherwise than in the last run, by the two angles u. The learner then seeks them."""
+
+    is_change = True
+
+    def __init__(self, space: StateSpace) -> None:
+        self._space = space
+
+    def columns(self, step: Step) -> Array:
+        return LEARNING.tilt * self._slopes(step.position).T
+
+    def change(self) -> Change:
+        return Change(np.zeros(3 * len(self._space.arm.noise)))
+
+    @cached_property
+    def _slopes(self) -> TiltSlopes:
+        return TiltSlopes(self._space.regressor, self._space.arm.mean)
 
 
 class OtherArm(DriftStep):

@@ -64,11 +64,6 @@ class Monitor:
         return self._jumps.moving == 1
 
     @property
-    def suspects_contact(self) -> bool:
-        """Whether a force is expected, or explains the residual best though it may be too light to report."""
-        return self.tracker.expects_contact or self.tracker.bank.event.cause.disturbs
-
-    @property
     def remedy(self) -> Array | None:
         """The factors (n,) that mend the efforts, if a fault of the driver explains a contact best."""
         bank, cause = self.tracker.bank, self.tracker.bank.event.cause
@@ -203,6 +198,7 @@ class Monitor:
         else:
             measured, touched = (self._slow, self._slow, self._slow + UNMEASURED), False
         loads = touched or tracker.is_weighing, tracker.loads.likely, tracker.loads.unchecked
-        self.residual = Residual(self._regressor, touched, touched, *loads, *measured)
+        suspected = tracker.expects_contact or tracker.bank.event.cause.disturbs
+        self.residual = Residual(self._regressor, touched, touched, suspected, *loads, *measured)
         if self._limits.are_set and tick and tick.efforts and self.remedy is None:
             self.residual.contact = self._limits.are_exceeded(self.residual)

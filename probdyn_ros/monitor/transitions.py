@@ -48,6 +48,7 @@ class Transitions:
         self._empty = [causes.KnownLoad(place, NO_LOAD) for place in places]
         self._declared: dict[int, tuple[causes.KnownLoad, causes.KnownLoad]] = {}
         self._friction = causes.DriftStep(space, np.zeros(len(robot.joints)))
+        self._tilt = causes.Tilt(space)
         self._fault = causes.DriverFault(len(robot.joints))
         self.restart()
 
@@ -119,16 +120,16 @@ class Transitions:
         return found
 
     def _since_restart(self, step: Step, latest: Cause, learning: bool) -> Odds:
-        """Zeros and links do not change in mid-run. So they explain only what was there from the start."""
+        """Zeros, links and the base do not change in mid-run. So they explain only what began with it."""
         odds: Odds = {}
         if not (self._moved or (latest.disturbs and self._was_free)):
-            odds = _odds(Rank.RESTART, causes.DriftStep(self._space, self._zeros, 1.0))
+            odds = _odds(Rank.RESTART, causes.DriftStep(self._space, self._zeros, 1.0), self._tilt)
         self._moved += step.seconds
         self._disturbed += step.seconds if latest.disturbs else -step.seconds
         if latest in (self._push, self._fault) and len(step.residual) > 3:  # on fewer joints, all is a force
             self._unexplained += step.seconds
         if learning and self._moved < TUNING.horizon and self._disturbed > 0:
-            odds |= _odds(Rank.RARE, self._other_arm(1.0))
+            odds |= _odds(Rank.RARE, self._other_arm(1.0), self._tilt)
         if learning and self._timeout and self._unexplained > max(self._timeout, self._moved / 4):
             odds |= _odds(Rank.RARE, self._other_arm(STRANGER))
         return odds

@@ -74,7 +74,7 @@ def test_the_defaults_are_cautious_and_a_long_motion_rests_between_its_pieces():
     assert np.abs(motion.position).max() <= 1.5 and np.abs(motion.acceleration).max() <= 2
     assert 0.9 < np.abs(motion.velocity).max() <= 1 and motion.velocity[1550, 0] == 0
     np.testing.assert_allclose(np.diff(motion.time), 0.01)
-    assert result.gain == pytest.approx(information_gain(model, motion), abs=0.1)
+    assert result.gain == pytest.approx(information_gain(model, motion), rel=0.005)
 
 
 def test_continuous_and_prismatic_joints_without_limits_get_defaults():

@@ -13,7 +13,7 @@ from export_support import HAND, JOINTS, URDF
 from probdyn_ros.analysis.export.formats import export_urdf
 from probdyn_ros.analysis.export.urdf_rewriting import rewrite_urdf
 from probdyn_ros.cli.main import main
-from probdyn_ros.dynamics.physical import PossibleSet
+from probdyn_ros.dynamics.possible_set import PossibleSet
 from probdyn_ros.dynamics.robot import Robot
 from probdyn_ros.estimator.model import Model
 from probdyn_ros.estimator.projection import physical_model

@@ -8,10 +8,12 @@ import pinocchio as pin
 import pytest
 import yaml
 from analysis_support import URDFS, believing, learned, random_states
+from cell_support import TWO_ARMS
 from export_support import JOINTS, URDF, MuJoCo, diagonal, export
 from simulation_support import LINKAGE
 
 from probdyn_ros import Model, Robot, physical_model, read_urdf
+from probdyn_ros.cli.main import main
 from probdyn_ros.estimator.projection import Holds
 
 ROTOR, SPRING, REST = np.array([0.8, 0.3]), np.array([5.0, 0.0]), 0.7
@@ -36,6 +38,64 @@ def test_mujoco_needs_the_learned_torque(geared, tmp_path):
         np.testing.assert_allclose(arm.torque(*state), geared.torque(*state).mean, atol=0.03)
     np.testing.assert_allclose(arm.model.dof_armature, ROTOR, rtol=0.02)
     assert arm.model.qpos_spring[0] == pytest.approx(REST, abs=0.01) and arm.model.nu == 2
+
+
+def test_the_mjcf_holds_still_under_its_friction_and_has_a_site_at_the_tool(geared, tmp_path):
+    arm, pose = MuJoCo(export(geared, tmp_path, "mjcf"), geared.robot.joints), np.array([0.5, -0.4])
+    for share, slides in ((0.9, False), (1.2, True)):
+        arm.data.qpos[:], arm.data.qvel[:] = pose, 0
+        arm.data.ctrl[:] = arm.torque(pose, 0 * pose, 0 * pose) + share * arm.model.dof_frictionloss
+        arm.api.mj_forward(arm.model, arm.data)
+        site = arm.data.site(geared.payload.link).xpos.copy()
+        arm.api.mj_step(arm.model, arm.data, round(10 / arm.model.opt.timestep))
+        assert (np.abs(arm.data.qpos - pose).max() > 1e-3) == slides
+    model = pin.buildModelFromXML(geared.robot.urdf)
+    pin.framesForwardKinematics(model, data := model.createData(), pose)
+    np.testing.assert_allclose(site, data.oMf[model.nframes - 1].translation, atol=1e-9)
+
+
+def test_each_branch_has_a_site(tmp_path):
+    arm = MuJoCo(export(Model.from_urdf(Robot(TWO_ARMS)), tmp_path, "mjcf"), ())
+    assert {arm.model.site(index).name for index in range(arm.model.nsite)} == {"left4", "right4"}
+
+
+def test_the_mjcf_says_whose_inertia_is_too_uncertain(geared, tmp_path, caplog):
+    assert "uncertain" not in export(geared, tmp_path, "mjcf").read_text() + caplog.text
+    covariance, second = geared.belief.covariance.copy(), geared.regressor.names.index("joint2.rotor")
+    covariance[second, second] = 0.5**2
+    path = export(believing(geared, covariance), tmp_path, "mjcf")
+    for said in (caplog.text, ET.parse(path).find("custom/text").get("data")):
+        assert "the inertia of 'joint2' is too uncertain" in said
+    assert MuJoCo(path, ()).model.ntext == 1
+
+
+@pytest.mark.parametrize("kind", ["urdf", "mjcf"])
+def test_exported_draws_are_the_librarys_one_to_a_file(kind, tmp_path):
+    model, pose = learned("two_link")[0], np.array([0.5, -0.4])
+    paths = sorted(export(model, tmp_path, kind, "--draws", "20", "--seed", "3").iterdir())
+    if kind == "urdf":
+        found = [Robot.from_file(path).gravity_torque(pose) for path in paths]
+    else:
+        found = [MuJoCo(path, model.robot.joints).torque(pose, 0 * pose, 0 * pose) for path in paths]
+    wanted = np.array([draw.gravity_torque(pose) for draw in model.draw(20, seed=3)])
+    assert len(found) == 20 and np.corrcoef(np.sum(found, axis=1), wanted.sum(axis=1))[0, 1] > 0.5
+    np.testing.assert_allclose(found, wanted, atol=0.2)
+
+
+def test_draws_that_cannot_be_written_are_refused_and_nothing_is_lost(geared, tmp_path, capsys):
+    folder = export(geared, tmp_path, "urdf", "--draws", "2")
+    before = {path: path.read_bytes() for path in tmp_path.rglob("*.*") if path.is_file()}
+    for flags, cause in (
+        (["--draws", "1"], "draw_0002.urdf would be left"),
+        (["--draws", "0"], "count of draws"),
+        (["--draws", "1000000"], "count of draws"),
+        (["--draws", "2", "--seed", "-1"], "seed"),
+        (["--draws", "2", "--format", "snapshot"], "urdf or mjcf"),
+        (["--draws", "2", "--out", str(tmp_path / "arm.npz")], "cannot make the folder"),
+    ):
+        assert main(["export", str(tmp_path / "arm.npz"), "--out", str(folder), *flags]) == 1
+        assert cause in capsys.readouterr().err
+    assert before == {path: path.read_bytes() for path in tmp_path.rglob("*.*") if path.is_file()}
 
 
 def test_the_armature_is_what_the_urdf_lacks(geared, tmp_path, capsys):

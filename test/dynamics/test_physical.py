@@ -4,14 +4,14 @@ import numpy as np
 import pinocchio as pin
 import pytest
 from analysis_support import believing, learned, random_states, unlearned
-from scipy.optimize import minimize
+from scipy.linalg import block_diag
+from scipy.optimize import minimize, nnls
 
 from probdyn_ros.dynamics import physical
-from probdyn_ros.dynamics.bodies import body_matrix
+from probdyn_ros.dynamics.possible_set import PossibleSet
 from probdyn_ros.estimator.estimator import Estimator
 from probdyn_ros.estimator.model import Model
 from probdyn_ros.estimator.projection import physical_model
-from probdyn_ros.model.possible import PossibleBelief
 from probdyn_ros.settings.estimator import Settings
 from probdyn_ros.settings.simulation import SimulationSettings
 from probdyn_ros.simulation.arm import SimulatedArm
@@ -61,9 +61,18 @@ def test_the_projection_is_as_close_as_a_general_optimiser_gets():
         return cost(physical.link_parameters(factor @ factor.T))
 
     best = minimize(unconstrained, np.eye(4)[np.tril_indices(4)]).fun
-    found = physical.PossibleSet(guess).closest(target, root.T @ root)
+    found = PossibleSet(guess).closest(target, root.T @ root)
     assert physical.is_possible(found)
     assert best <= cost(found) <= 1.02 * best
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_projection_of_numbers_is_that_of_non_negative_least_squares(seed):
+    random, body = np.random.default_rng(seed), BOX.toDynamicParameters()
+    root, target = random.normal(size=(40, 30)) * 10 ** random.uniform(-2, 2, 30), random.normal(size=30)
+    precision = block_diag(np.eye(10), root.T @ root)
+    found = PossibleSet(body).closest(np.append(body, target), precision)
+    np.testing.assert_allclose(root @ found[10:], root @ nnls(root, root @ target)[0], atol=1e-3)
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -72,7 +81,7 @@ def test_the_projection_is_possible_however_wild_the_belief(seed):
     guess = np.concatenate([BOX.toDynamicParameters(), np.zeros(10), 1e-4 * BOX.toDynamicParameters()])
     axes = np.linalg.qr(random.normal(size=(32, 32)))[0]
     precision = axes * 10 ** random.uniform(-2, seed, 32) @ axes.T
-    found = physical.PossibleSet(guess, 2).closest(10.0 ** (seed % 6 - 3) * random.normal(size=32), precision)
+    found = PossibleSet(guess).closest(10.0 ** (seed % 6 - 3) * random.normal(size=32), precision)
     assert physical.is_possible(found[:30].reshape(3, 10)).all() and (found[30:] >= 0).all()
 
 
@@ -99,9 +108,12 @@ def test_an_indefinite_mass_matrix_becomes_positive_and_keeps_the_true_torque():
     assert np.std(found.torque(*states) - truth) < 0.1 * np.std(model.robot.torque(*states) - truth)
 
 
-def test_a_shared_gain_becomes_a_heavier_arm():
-    model = believing(unlearned("seven_joint"), gain=0.1, delay=0.02)
-    np.testing.assert_allclose(physical_model(model).parameters, 1.1 * model.robot.parameters, atol=1e-6)
+def test_a_shared_gain_becomes_the_weight_of_a_heavier_arm():
+    model = learned("two_link")[0]
+    heavier, poses = believing(model, gain=0.1, delay=0.02), random_states(model.robot, 20)[0]
+    found = model.robot.copy(physical_model(heavier).parameters).gravity_torque(poses)
+    added = heavier.gravity_torque(poses) - model.gravity_torque(poses)
+    assert np.linalg.norm(found - heavier.gravity_torque(poses)) < 0.2 * np.linalg.norm(added)
 
 
 def test_a_load_that_was_picked_up_later_is_in_the_tool(urdfs):
@@ -121,13 +133,3 @@ def test_friction_of_coupled_motors_is_what_each_joint_feels():
     model = Model.from_urdf(robot, Settings(transmission=(1, 0, 1, 1)))
     found = physical_model(believing(model, viscous=(1, 2), coulomb=(3, 4)))
     np.testing.assert_allclose([found.damping, found.friction], [[3, 2], [7, 4]], atol=1e-6)
-
-
-def test_possible_draws_keep_the_torque_s_spread():
-    model, _ = learned("two_link")
-    draws = np.array(list(PossibleBelief(model.regressor, model.belief).draws(50, seed=0)))
-    assert physical.is_possible((draws @ body_matrix(model.regressor).T).reshape(-1, 10)).all()
-    assert draws[:, model.regressor.slices["rotor"]].min() > -1e-9
-    rows = model.regressor.rows(*random_states(model.robot, 30))
-    ratio = (rows @ draws.T).std(axis=2) / model.belief.predict(rows).std
-    assert 0.8 < np.median(ratio) < 1.2

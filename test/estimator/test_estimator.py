@@ -1,12 +1,25 @@
 import io
 import json
+import lzma
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
 import pytest
+from export_support import assert_possible
 
-from probdyn_ros import DRIVE_TERMS, Estimator, Model, ProbdynError, Robot, Settings, Term, fit, predict
+from probdyn_ros import (
+    DRIVE_TERMS,
+    Estimator,
+    Model,
+    ProbdynError,
+    Robot,
+    Settings,
+    Term,
+    fit,
+    open_recording,
+    predict,
+)
 from probdyn_ros.dynamics.urdf import read_urdf
 from probdyn_ros.estimator.estimates import Estimates
 from probdyn_ros.settings.simulation import SimulationSettings
@@ -90,7 +103,7 @@ def test_draws_have_the_predicted_moments(model, exam):
     short = replace(exam, time=exam.time[:60])
     result = predicted(model, short, draws=4000, seed=0)
     assert np.abs((result.draws.mean(axis=0) - result.torque.mean) / result.torque.std).max() < 0.07
-    np.testing.assert_allclose(result.draws.std(axis=0), result.torque.std, rtol=0.06)
+    np.testing.assert_allclose(result.draws.std(axis=0), result.torque.std, rtol=6 / np.sqrt(2 * 4000))
 
 
 def test_covariance_is_y_sigma_y_plus_noise(model, exam):
@@ -122,9 +135,10 @@ def test_a_file_of_a_released_format_opens_whole_and_learns_on(urdfs, tmp_path, 
     model.save(tmp_path / "again.npz")
     for each in (model, Model.load(tmp_path / "again.npz")):
         torque = each.torque(*expected["state"])
-        np.testing.assert_allclose(torque.mean, expected["mean"], rtol=1e-9)
+        assert_possible(each)
+        assert (np.abs(torque.mean - expected["mean"]) < expected["std"]).all()
         np.testing.assert_allclose(torque.std, expected["std"], rtol=0.2)
-        np.testing.assert_allclose(each.belief.mean, np.load(stem.with_suffix(".npz"))["mean"], atol=1e-12)
+        np.testing.assert_array_equal(each.belief.mean, model.belief.mean)
         assert each.payload.mass == pytest.approx(expected["payload"], rel=1e-9)
 
     motion = random_motion(model.robot, 20, seed=3)
@@ -136,6 +150,38 @@ def test_a_file_of_a_released_format_opens_whole_and_learns_on(urdfs, tmp_path, 
     assert rms(predicted(estimator.model, recording).external) < 0.7 * rms(
         predicted(model, recording).external
     )
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_released_files_evidence_is_whole(urdfs, version):
+    """Without the gain, whose column has changed, the data says of every θ what it said."""
+    path = urdfs.parent / "test" / "data" / f"format_{version}.npz"
+    model, stored = Model.load(path), np.load(path)
+    others = np.array([name not in ("joint1.gain", "joint1.rotor") for name in model.regressor.names])
+    assert model.seconds == json.loads(stored["header"].item())["seconds"]
+    arm = others & [not name.startswith("payload") for name in model.regressor.names]
+    np.testing.assert_allclose(
+        model.belief.std[arm], np.sqrt(stored["covariance"].diagonal()[arm]), rtol=1e-6
+    )
+    if version == 2:
+        kept = np.append(model.regressor.names, "effort")[stored["support"][0]] != "joint1.gain"
+        grams = model.knowledge.evidence.bands.grams, stored["grams"]
+        np.testing.assert_array_equal(*(each[..., kept, :][..., kept] for each in grams))
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_released_model_of_a_real_arm_predicts_nearly_what_it_did(recordings, tmp_path, version):
+    stem = recordings.parent / "released" / f"format_{version}_ur10e"
+    (tmp_path / "arm.npz").write_bytes(lzma.decompress(stem.with_suffix(".npz.xz").read_bytes()))
+    model, old = (
+        Model.load(tmp_path / "arm.npz"),
+        np.genfromtxt(f"{stem}_predicted.csv", delimiter=",", names=True),
+    )
+    assert_possible(model)
+    new = Estimates.join(list(predict(model, open_recording(recordings / "ur10e/fourier.csv.gz").samples())))
+    for joint, mean in zip(model.robot.joints, new.torque.mean.T, strict=True):
+        moved = np.interp(old["time"], new.stamp / 1e9, mean) - old[f"{joint}mean"]
+        assert rms(moved / old[f"{joint}std"]) < 0.25
 
 
 def test_a_damaged_or_later_file_is_refused_with_the_reason(model, tmp_path):

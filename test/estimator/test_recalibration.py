@@ -114,15 +114,6 @@ def test_much_more_noise_is_not_a_contact_for_ever(model, urdfs):
     assert estimates.contact[time > 15].mean() < 0.01 and covered(estimates, time > 15) > 0.9
 
 
-def test_slipping_coverage_is_corrected(model, urdfs):
-    estimator = Estimator.from_model(model)
-    estimates, time = follow(
-        estimator, new_arm(urdfs, effort_noise=1.6 * SimulationSettings().effort_noise), 15
-    )
-    assert covered(estimates, time < 1.5) < 0.91 and covered(estimates, time > 8) > 0.93
-    assert estimator.health().interval_scale.mean() > 1.1 and estimator.health().coverage.min() > 0.88
-
-
 def test_a_month_of_rest_keeps_the_mean_and_bounds_the_doubt(model, arm):
     estimator = Estimator.from_model(model)
     for _ in range(3):

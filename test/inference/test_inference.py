@@ -105,7 +105,9 @@ def test_bands_hold_the_block_sums_however_the_rows_arrive():
 def learn(rows, torque, families):
     size = rows.shape[1]
     most, support = np.full(families.max() + 1, np.inf), np.arange(size + 1)[None]
-    structure = Structure(np.zeros(size), np.ones(size), families, most, support, np.ones(1), np.zeros(1))
+    structure = Structure(
+        np.zeros(size), np.ones(size), np.eye(size), families, most, support, np.ones(1), np.zeros(1)
+    )
     table, weights = np.column_stack([rows, torque])[:, None], np.ones((len(rows), 1))
     return Evidence.empty(structure).add(table, weights, table, weights, 0 * weights).solve(8)
 

@@ -8,8 +8,9 @@ import pytest
 from cell_support import BENT, GANTRY, SEVEN, Cell, predicted, rms, taught, watch
 from scipy.signal import lfilter
 
-from probdyn_ros import Estimator, Gaussian, Model, Motion, Robot, batch_posterior, fit, inspect
+from probdyn_ros import Estimator, Model, Motion, Robot, batch_posterior, fit, inspect
 from probdyn_ros.learning.bands import BLOCKS
+from probdyn_ros.learning.drift import Drift
 from probdyn_ros.learning.evidence import Evidence
 
 
@@ -46,11 +47,21 @@ def test_the_estimators_recursion_equals_batch_regression_on_the_rows_that_it_to
     bands = -np.diff(means, axis=0, append=0)
     table = bands * np.sqrt(weights * evidence.band_weights[:, None])[..., None]
     table = table.reshape(-1, table.shape[-1])
-    prior = Gaussian(evidence.structure.mean, evidence.prior_std**2)
+    prior = estimator.model.prior
     batch = batch_posterior(prior, table[:, :-1], table[:, -1], 1.0)
     assert len(taken) > 20
     np.testing.assert_allclose(belief.mean, batch.mean, atol=1e-5 * prior.std.max())
     np.testing.assert_allclose(belief.std, batch.std, rtol=1e-4, atol=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_random_step_of_the_drift_never_shrinks_a_doubt(seed):
+    random = np.random.default_rng(seed)
+    root = random.normal(size=(6, 6)) * 10 ** random.uniform(-3, 1, 6)
+    before = Drift(np.zeros(6), root @ root.T)
+    for std in (0.0, 0.01, 0.25, 5.0):
+        for after in (before.predicted(std), before.stepped(std)):
+            assert np.linalg.eigvalsh(after.covariance - before.covariance)[0] > -1e-9
 
 
 def test_replay_learns_what_fit_does():

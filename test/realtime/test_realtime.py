@@ -7,7 +7,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from analysis_support import believing
+from analysis_support import believing, random_states
+from cell_support import tilted
 from fault_support import CASES, PERIOD, SOUND, START, URDF, new_arm, reversals, suffer, swing
 from realtime_support import BUILD, GAINS, REST, ROOT, TRUTH, Core, evaluate, learned, loaded, run
 from simulation_support import LINKAGE, ODD_ARM
@@ -17,6 +18,7 @@ from probdyn_ros import (
     ProbdynError,
     Robot,
     Settings,
+    Term,
     fit,
     open_recording,
     random_motion,
@@ -25,6 +27,7 @@ from probdyn_ros import (
     robot_for,
 )
 from probdyn_ros.control.realtime import snapshot_text
+from probdyn_ros.estimator.gate import Standing
 
 pytestmark = pytest.mark.realtime
 
@@ -59,12 +62,35 @@ def test_its_torque_is_pythons_on_a_real_arms_model(recordings, name):
     assert_same_torque(fit([recording.samples()], robot, settings))
 
 
-def test_a_released_snapshot_gives_the_torque_of_its_model_which_is_proven(recordings, tmp_path):
-    released = recordings.parent / "released"
-    (tmp_path / "arm.npz").write_bytes(lzma.decompress((released / "format_2_ur10e.npz.xz").read_bytes()))
-    model = Model.load(tmp_path / "arm.npz")
-    assert_same_torque(model, (released / "snapshot_1_ur10e.json").read_text())
-    assert model.proven
+def test_a_released_snapshot_gives_its_torque_and_a_new_one_can_follow_it(recordings, tmp_path):
+    released, path = recordings.parent / "released", tmp_path / "arm.npz"
+    path.write_bytes(lzma.decompress((released / "format_2_ur10e.npz.xz").read_bytes()))
+    model, text = Model.load(path), (released / "snapshot_1_ur10e.json").read_text()
+    old_gain = Term("gain", lambda state: state.urdf_torque, 0.05)
+    terms = [old_gain if term.name == "gain" else term for term in model.regressor.terms]
+    states = random_states(model.robot, 20)
+    wanted = Model.from_urdf(model.robot, terms=terms).regressor.rows(*states) @ np.load(path)["mean"]
+    np.testing.assert_allclose(evaluate(text, model.robot.joints, *states), wanted, atol=1e-9, rtol=0)
+
+    core, pose = Core(model, text=text), states[0, 0]
+    for newer in (model, believing(Model.from_urdf(model.robot), sin4=5.0, gain=0.05)):
+        core.offer(newer, standing=Standing.CHECKED)
+        for _ in range(600):
+            command = core.step((core._stamp or 0) + 2_000_000, pose, 0 * pose)
+        np.testing.assert_allclose(command, newer.gravity_torque(pose), atol=1e-6)
+
+
+def test_a_tilt_is_blended_in_and_stays_under_the_cap():
+    model, pose = tilted(10), np.full(7, 0.6)
+    assert_same_torque(model)
+    level = model.robot.gravity_torque(pose)
+    for departure in (100.0, 0.1):
+        core = Core(Model.from_urdf(model.robot), max_departure=[departure] * 7, **GAINS)
+        core.offer(model)
+        commands = np.array([core.step(2_000_000 * step, pose, REST) for step in range(1, 600)])
+        wanted = level + np.clip(model.gravity_torque(pose) - level, -departure, departure)
+        np.testing.assert_allclose(commands[-1], wanted, atol=1e-6)
+        assert np.abs(np.diff(commands, axis=0)).max() < 0.05
 
 
 def test_its_torque_is_pythons_for_any_parameters_on_an_odd_arm():

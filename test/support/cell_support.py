@@ -91,6 +91,20 @@ def taught(urdf=SEVEN):
     return fit([cell.record(cell.moving(30, seed=0)).samples()], cell.robot)
 
 
+def tilted_cell(degrees):
+    """A `Cell` whose base leans that far, about neither of its axes."""
+    cell, angle = Cell(), np.radians(degrees)
+    cell.arm.gravity.linear = 9.81 * np.array([0.6 * np.sin(angle), 0.8 * np.sin(angle), -np.cos(angle)])
+    return cell
+
+
+@cache
+def tilted(degrees):
+    """Its model after 14 s of varied motion."""
+    cell = tilted_cell(degrees)
+    return fit([cell.record(cell.moving(14, seed=0)).samples()], cell.robot)
+
+
 def chained(*motions):
     """The motions one after another, at the pace of the first."""
     columns = [

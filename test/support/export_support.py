@@ -1,9 +1,11 @@
 """An awkward URDF, and exported files as MuJoCo sees them."""
 
 import numpy as np
+import pinocchio as pin
 import pytest
 
 from probdyn_ros.cli.main import main
+from probdyn_ros.dynamics.bodies import body_matrix
 
 HAND = """<inertial><origin xyz="0 0.01 0.03" rpy="0.1 0.2 0.3"/><mass value="0.5"/>
 <inertia ixx="0.001" ixy="0" ixz="0" iyy="0.0012" iyz="0" izz="0.0008"/></inertial>"""
@@ -62,6 +64,23 @@ class MuJoCo:
         self.api.mj_mulM(model, data, inertial, whole)
         dry = model.dof_frictionloss * np.sign(data.qvel)
         return (inertial + data.qfrc_bias - data.qfrc_passive + dry)[places]
+
+
+def assert_possible(model):
+    """Its bodies can exist, its inertia is positive definite, and its friction never drives it."""
+    parameters = dict(zip(model.regressor.names, model.belief.mean, strict=True))
+    for body in (body_matrix(model.regressor) @ model.belief.mean).reshape(-1, 10):
+        inertia = pin.Inertia.FromDynamicParameters(body)
+        small, middle, large = np.linalg.eigvalsh(inertia.inertia)
+        assert inertia.mass > 0 and small > 0 and small + middle > large
+    assert min(parameters[f"{joint}.rotor"] for joint in model.robot.joints) >= 0
+    random, count = np.random.default_rng(0), len(model.robot.joints)
+    for pose in random.uniform(-3, 3, (3, count)):
+        torques = [model.torque(pose, 0 * pose, each).mean for each in np.eye(count + 1, count)]
+        np.testing.assert_allclose(torques[:-1] - torques[-1], model.mass_matrix(pose), atol=1e-8)
+        assert np.linalg.eigvalsh(model.mass_matrix(pose))[0] > 0
+    velocity = random.normal(size=(50, count)) * np.geomspace(1e-3, 30, 50)[:, None]
+    assert (np.sum(model.friction(velocity).mean * velocity, axis=1) >= 0).all()
 
 
 def diagonal(torque, position):

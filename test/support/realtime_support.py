@@ -67,12 +67,13 @@ class Core:
     Like that one, it gives the point for the end of the cycle.
     """
 
-    def __init__(self, model, reference=lambda time: None, driver=None, **settings):
+    def __init__(self, model, reference=lambda time: None, driver=None, text=None, **settings):
         self.reference, self.going, self.commands = reference, True, []
         self._handle, self._stamp, self._model = ctypes.c_void_p(), None, model
         self._table = np.zeros((8, len(model.robot.joints)))
         given = json.dumps({"joints": model.robot.joints, "reference_lead": LEAD, **settings}).encode()
-        check(bridge.create(ctypes.byref(self._handle), snapshot_text(model, driver).encode(), given))
+        text = text or snapshot_text(model, driver)
+        check(bridge.create(ctypes.byref(self._handle), text.encode(), given))
         self.set_reflex(**settings)
 
     def __del__(self):
