@@ -266,14 +266,11 @@ class Estimator:
         if not is_free or model.in_doubt:
             self._intervals.take_back()
         else:
-            error, std, seconds = (
-                frame.effort - published.mean,
-                published.std,
-                min(now - self._smoothed, STEP),
-            )
+            error, std = frame.effort - published.mean, published.std
+            seconds = min(now - self._smoothed, STEP)
             self._coverage.add(error, std, own.effort.std, seconds)
-            if not any(each.residual.suspected for each in interactions):
-                self._intervals.learn(error / std, own.shares, moving, now, seconds)
+            suspected = any(each.residual.suspected for each in interactions)
+            self._intervals.learn(error / std, own.shares, moving, seconds, suspected)
             if moving:
                 self._gate.check(seconds, self._coverage)
         if frame.settled[-1] and now >= self._range_due:

@@ -40,11 +40,8 @@ def _gain_to_rotor(regressor: Regressor, old: Knowledge) -> Array:
     """
     robot, shift = regressor.robot, np.zeros_like(old.posterior.covariance)
     if {"gain", "rotor"} <= regressor.slices.keys():
-        poses = (
-            old.experience.states(robot)[0]
-            if len(old.experience.landmarks)
-            else probe_states(robot, POSES)[0]
-        )
+        learned = old.experience.states(robot)[0]
+        poses = learned if len(learned) else probe_states(robot, POSES)[0]
         inertia = np.mean([robot.mass_matrix(pose).diagonal() for pose in poses], axis=0)
         shift[regressor.slices["rotor"], regressor.slices["gain"]] = np.diag(
             inertia / np.square(regressor.transmission).sum(axis=0)

@@ -29,7 +29,7 @@ class IntervalScale:
 
     def __init__(self, joints: int) -> None:
         self.factor = np.ones(joints)
-        self._logs = np.zeros((2, 3, joints))
+        self._logs, self._time = np.zeros((2, 3, joints)), 0.0
         self._earlier: deque[tuple[float, Array]] = deque()
 
     def applied(self, expected: Expected, moving: bool) -> Prediction:
@@ -38,15 +38,20 @@ class IntervalScale:
         self.factor = factors[-1]
         return expected.effort.scaled(factors)
 
-    def learn(self, errors: Array, shares: Array, moving: bool, now: float, seconds: float) -> None:
-        """Take the errors (N, n) of the last `seconds` in published stds, where no contact is suspected."""
-        self._earlier.append((now, self._logs))
-        while self._earlier[0][0] < now - ONSET:
-            self._earlier.popleft()
+    def learn(self, errors: Array, shares: Array, moving: bool, seconds: float, suspected: bool) -> None:
+        """Take the errors (N, n) of the last `seconds`, in published stds.
+
+        While a force is `suspected`, the intervals stay at most as wide as they were before.
+        """
+        if not (suspected and self._earlier):
+            self._time += seconds
+            self._earlier.append((self._time, self._logs))
+            while self._earlier[0][0] < self._time - ONSET:
+                self._earlier.popleft()
         missed = np.where(np.isnan(errors), 0, (np.abs(errors) > Z_95) - MISSES)
         logs = self._logs.copy()
         logs[int(moving)] += RATE * seconds * (missed[:, None] * shares).mean(axis=0)
-        self._logs = logs.clip(*BOUNDS)
+        self._logs = logs.clip(BOUNDS[0], self._earlier[-1][1] if suspected else BOUNDS[1])
 
     def take_back(self) -> None:
         """Undo the widening of the last seconds, since a contact or a new load has come to light."""

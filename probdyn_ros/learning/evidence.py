@@ -171,10 +171,11 @@ class Evidence:
 
     def _scales(self, belief: Gaussian) -> Array:
         """MacKay's fixed point, with a pseudo-observation that fades as the data determines a family."""
-        structure, free, weight = self.structure, self.structure.std > 0, TUNING.scale_guess
+        structure, free = self.structure, self.structure.std > 0
         coupling, unit = structure.coupling, free / np.where(free, self.prior_std, 1)
         determined = free - unit * ((coupling * belief.covariance) @ unit)
         count = np.bincount(structure.family, np.maximum(determined, 0), len(self.scales))
         moved = (belief.mean - structure.mean) * unit
         squares = self.scales**2 * np.bincount(structure.family, moved * (coupling @ moved), len(self.scales))
-        return np.minimum(np.sqrt((squares + weight / (1 + count)) / (count + weight)), structure.most)
+        weight = (1 + count) ** -3
+        return np.minimum(np.sqrt((squares + weight) / (count + weight)), structure.most)

@@ -35,10 +35,9 @@ def better_gravity(opening: Hindsight, before: Array) -> Array | None:
 
     gravity = known.gravity + strength * angles @ across
     gravity *= strength / np.linalg.norm(gravity)
-    misfits = (
-        np.square([left[2], left[2] - angles @ left[:2]]).reshape(2, -1, whole.effort.shape[1]).sum(axis=1)
-    )
-    gain = np.prod((misfits[0] + 1e-9) / (misfits[1] + 1e-9))
+    both = np.array([left[2], left[2] - angles @ left[:2]]).reshape(2, -1, whole.effort.shape[1])
+    misfits = np.square(both).sum(axis=1) + 1e-9
+    gain = np.prod(misfits[0] / misfits[1])
     is_clear = gain > TUNING.tilt_gain or known.gravity is not before
     is_small = angle_between(gravity, level) < TUNING.most_tilt
     return gravity if is_clear and is_small and np.linalg.norm(angles) > TUNING.least_tilt else None

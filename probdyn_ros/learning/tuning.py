@@ -20,15 +20,12 @@ class Tuning:
     unseen: float = 4.0  # times that guess, before any motion; gears can take more than the links do
     unseen_friction: float = 0.15  # of that guess; what a geared joint may show when it first slides
     noise_guess: float = 0.02  # of the torque scale; the noise's std before any data
-    likeness: float = (
-        0.6  # correlation of the joints' rotors and friction, as an arm's drives are of one make
-    )
-    scale_guess: float = 0.5  # parameters that the first guess at a family's scale counts for
+    likeness: float = 0.4  # correlation of rotors and friction between joints, whose drives are of one make
     most_widening: float = 4.0  # of a drive term's prior std; more lets like terms cancel and then diverge
     hidden_misfit: float = 0.05  # of the URDF's error; a short lesson fits this much slow error away
 
     # Evidence
-    caution: float = 1.2  # data counts this much less, as fitted residuals understate the slow error
+    caution: float = 1.3  # data counts this much less, as fitted residuals understate the slow error
     noise_floor: float = 0.005  # of the guess at the noise's std; noise-free data must not mean certainty
     white_share: float = 0.9  # of the fastest band, that is the sensor's noise
     band_pull: float = 2.0  # degrees of freedom with which a band's variance leans on the next faster one
@@ -41,7 +38,7 @@ class Tuning:
     fade: float = 0.8  # share; each visit counts this much of the last, as the model's error repeats with it
 
     # The spread
-    factors: tuple[float, ...] = (1.0, 3.0, 1.0, 1.0)  # on each part, before any error has been seen
+    factors: tuple[float, ...] = (1.0, 5.5, 1.0, 1.0)  # on each part, before any error has been seen
     factor_seconds: float = 5.0  # s of errors in which a part prevails, that count as much as that guess
     noise_memory: float = 10.0  # s; noise can change at any time, so its factor follows the latest errors
     outlier: float = 4.0  # stds; a larger error counts as this, so that one jolt does not set the law
@@ -71,12 +68,7 @@ class Tuning:
     sister_sensors: float = 0.5  # of the prior's std, for every other term of the drives
 
     # The sensor's lag and the base's tilt
-    search_seconds: tuple[float, ...] = (
-        2.0,
-        5.0,
-        12.0,
-        30.0,
-    )  # s of a run's motion after which they are sought
+    search_seconds: tuple[float, ...] = (2.0, 5.0, 12.0, 30.0)  # s of a run's motion before each search
     most_lag: tuple[float, float] = (0.08, 0.2)  # s of delay and of smoothing; beyond what drivers have
     least_lag: float = 0.004  # s; the term `delay` holds a smaller change
     lag_gain: float = 0.1  # the share of the misfit that a lag must remove, as it is left out of feedforward

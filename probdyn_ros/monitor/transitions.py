@@ -126,11 +126,13 @@ class Transitions:
             odds = _odds(Rank.RESTART, causes.DriftStep(self._space, self._zeros, 1.0), self._tilt)
         self._moved += step.seconds
         self._disturbed += step.seconds if latest.disturbs else -step.seconds
-        if latest in (self._push, self._fault) and len(step.residual) > 3:  # on fewer joints, all is a force
+        if not learning or len(step.residual) <= 3:  # on so few joints, a force can give any torque
+            return odds
+        if latest in (self._push, self._fault):
             self._unexplained += step.seconds
-        if learning and self._moved < TUNING.horizon and self._disturbed > 0:
+        if self._moved < TUNING.horizon and self._disturbed > 0:
             odds |= _odds(Rank.RARE, self._other_arm(1.0), self._tilt)
-        if learning and self._timeout and self._unexplained > max(self._timeout, self._moved / 4):
+        if self._timeout and self._unexplained > max(self._timeout, self._moved / 4):
             odds |= _odds(Rank.RARE, self._other_arm(STRANGER))
         return odds
 

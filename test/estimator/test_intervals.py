@@ -18,13 +18,13 @@ FAMILIAR, NEW = np.eye(3)[:2]
 def covered(scale, errors, shares=FAMILIAR, moving=True):
     """Follow errors (N, n) at 100 Hz, for which the model's own std is one. Return which were inside."""
     inside = []
-    for index, block in enumerate(errors.reshape(-1, 4, errors.shape[1])):
+    for block in errors.reshape(-1, 4, errors.shape[1]):
         unit = np.tile(np.eye(block.shape[1]), (4, 1, 1))
         own = Expected(
             Prediction(0 * block, 0 * unit, unit), block, np.ones_like(block)[:, None] * shares[:, None]
         )
         published = block / scale.applied(own, moving).std
-        scale.learn(published, own.shares, moving, 0.04 * index, 0.04)
+        scale.learn(published, own.shares, moving, 0.04, suspected=False)
         inside.append(np.abs(published) < 1.96)
     return np.concatenate(inside)
 
@@ -92,4 +92,4 @@ def test_work_in_contact_does_not_widen_them_however_light():
     cell = Cell()
     recording = cell.record(cell.moving(5))
     estimator = run(replace(recording, effort=recording.effort + 3 * cell.noise), expect_contact=True)[0]
-    assert (estimator.health().interval_scale == 1).all()
+    assert (estimator.health().interval_scale <= 1).all()
