@@ -269,8 +269,8 @@ class Estimator:
             error, std = frame.effort - published.mean, published.std
             seconds = min(now - self._smoothed, STEP)
             self._coverage.add(error, std, own.effort.std, seconds)
-            suspected = any(each.residual.suspected for each in interactions)
-            self._intervals.learn(error / std, own.shares, moving, seconds, suspected)
+            if not self._expects_contact:
+                self._intervals.learn(error / std, own.shares, seconds)
             if moving:
                 self._gate.check(seconds, self._coverage)
         if frame.settled[-1] and now >= self._range_due:

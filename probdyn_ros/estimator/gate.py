@@ -40,7 +40,10 @@ class Served:
 
     def is_news_after(self, last: "Served") -> bool:
         """Whether a controller should hear of it at once, however little the torque has changed."""
-        mine, theirs = ((each.standing, each.declared, each.model.robot.joints) for each in (self, last))
+        mine, theirs = (
+            (each.standing, each.declared, each.model.robot.joints, *each.model.arm.gravity)
+            for each in (self, last)
+        )
         return mine != theirs
 
 

@@ -219,7 +219,8 @@ class Model:
     @property
     def widest_prior_std(self) -> Array:
         """The prior's stds (p,) without the evidence's narrowing, which is a guess and no measurement."""
-        return np.maximum(self.prior.std, self.knowledge.evidence.structure.std)
+        evidence = self.knowledge.evidence
+        return np.maximum(evidence.prior_std, evidence.structure.std)
 
     @cached_property
     def information(self) -> Array:

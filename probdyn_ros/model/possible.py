@@ -64,9 +64,8 @@ def possible_draws(regressor: Regressor, snapshot: Snapshot, count: int, seed: S
     anywhere = probe_states(robot, PROBES)
     position, velocity = (each[:: len(each) // PROBES + 1] for each in snapshot.experience.states(robot))
     learned = position, velocity, anywhere[1][: len(position)]
-    rows = regressor.rows(*map(np.concatenate, zip(anywhere, learned, strict=True))).reshape(
-        -1, len(belief.mean)
-    )
+    position, velocity, acceleration = np.concatenate([anywhere, learned], axis=1)
+    rows = np.concatenate(regressor.rows(position, velocity, acceleration))
     rows /= np.sqrt(variances(rows, belief.covariance) + 1e-100)[:, None]
     pull = PROBE_WEIGHT * rows.T @ rows
     root = covariance_root(belief.covariance) * (belief.std > 0)[:, None]
@@ -87,12 +86,11 @@ def with_loads(regressor: Regressor, arm: Snapshot, loads: Sequence[Load]) -> Sn
         mean[place] += load.mean
         covariance[place, place] += load.covariance
         body = arm.mean[tool.columns] + load.mean
-        if load.mean.any() and load.covariance.any() and not physical.is_possible(body):
+        is_weighed = load.mean.any() and load.covariance.any()  # one that is known exactly is a body
+        if is_weighed and not physical.is_possible(body):
             change = physical.link_parameters(physical.repaired(physical.pseudo_inertia(body))) - body
-            if (
-                np.abs(change[4:]).max() <= SURE * np.sqrt(load.covariance.diagonal()[4:].max())
-                and body[0] > 0
-            ):
+            allowed = SURE * np.sqrt(load.covariance.diagonal()[4:].max())
+            if body[0] > 0 and np.abs(change[4:]).max() <= allowed:
                 mean[tool.columns] += change
             else:
                 is_possible = False

@@ -17,14 +17,12 @@ from probdyn_ros.monitor.wrench import Wrench
 class Residual:
     """What one tick has shown. It computes in the regressor's scratch memory.
 
-    An arm that is `touched` may not be in `contact`, if the user's limits allow that much. A force is
-    `suspected` if one is expected, or explains the residual best, though it may be too light to report.
+    An arm that is `touched` may not be in `contact`, if the user's limits allow that much.
     """
 
     regressor: Regressor
     touched: bool
     contact: bool
-    suspected: bool
     in_doubt: bool
     loads: tuple[Load, ...]
     unchecked: float

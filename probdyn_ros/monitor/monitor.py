@@ -198,7 +198,6 @@ class Monitor:
         else:
             measured, touched = (self._slow, self._slow, self._slow + UNMEASURED), False
         loads = touched or tracker.is_weighing, tracker.loads.likely, tracker.loads.unchecked
-        suspected = tracker.expects_contact or tracker.bank.event.cause.disturbs
-        self.residual = Residual(self._regressor, touched, touched, suspected, *loads, *measured)
+        self.residual = Residual(self._regressor, touched, touched, *loads, *measured)
         if self._limits.are_set and tick and tick.efforts and self.remedy is None:
             self.residual.contact = self._limits.are_exceeded(self.residual)

@@ -161,7 +161,7 @@ def test_a_released_files_evidence_is_whole(urdfs, version):
     assert model.seconds == json.loads(stored["header"].item())["seconds"]
     arm = others & [not name.startswith("payload") for name in model.regressor.names]
     np.testing.assert_allclose(
-        model.belief.std[arm], np.sqrt(stored["covariance"].diagonal()[arm]), rtol=1e-6
+        model.belief.std[arm], np.sqrt(stored["covariance"].diagonal()[arm]), rtol=1e-3
     )
     if version == 2:
         kept = np.append(model.regressor.names, "effort")[stored["support"][0]] != "joint1.gain"

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from cell_support import Cell, rms, taught
+from cell_support import Cell, predicted, rms, taught
 
 from probdyn_ros import Estimator, Prediction
 from probdyn_ros.base.arrays import fade
@@ -24,7 +24,7 @@ def covered(scale, errors, shares=FAMILIAR, moving=True):
             Prediction(0 * block, 0 * unit, unit), block, np.ones_like(block)[:, None] * shares[:, None]
         )
         published = block / scale.applied(own, moving).std
-        scale.learn(published, own.shares, moving, 0.04, suspected=False)
+        scale.learn(published, own.shares, 0.04)
         inside.append(np.abs(published) < 1.96)
     return np.concatenate(inside)
 
@@ -82,14 +82,16 @@ def test_a_contact_does_not_widen_them(rise, force):
         return min((time - 4) / rise, 1) * np.array(force) if 4 < time < 9 else None
 
     cell = Cell()
-    found = run(cell.record(cell.moving(12), force=push))[1]
+    recording = cell.record(cell.moving(12), force=push)
+    found = run(recording, learning=False)[1]
+    factor = found.torque.std / predicted(taught(), recording).torque.std
     assert found.contact[700:900].all()
     for rows in (slice(700, 900), slice(1100, None)):
-        assert (rms(found.torque.std[rows]) < 2 * cell.noise).all()
+        assert (rms(factor[rows]) < 1.25 * rms(factor[300:400])).all()
 
 
 def test_work_in_contact_does_not_widen_them_however_light():
     cell = Cell()
     recording = cell.record(cell.moving(5))
     estimator = run(replace(recording, effort=recording.effort + 3 * cell.noise), expect_contact=True)[0]
-    assert (estimator.health().interval_scale <= 1).all()
+    assert (estimator.health().interval_scale == 1).all()

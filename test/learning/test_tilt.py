@@ -1,5 +1,7 @@
 """A base that is not level. The efforts are Pinocchio's, under the true gravity."""
 
+from dataclasses import replace
+
 import numpy as np
 import pinocchio as pin
 import pytest
@@ -37,6 +39,7 @@ def test_a_running_estimator_learns_it_without_a_contact_and_weighs_a_load_downw
 def test_a_base_that_was_tilted_between_runs_is_learned_again(degrees):
     cell = tilted_cell(degrees)
     estimator, felt = watch(taught(), cell.record(cell.moving(8)))
+    assert estimator.served.is_news_after(replace(estimator.served, model=taught()))
     assert np.degrees(estimator.model.tilt) == pytest.approx(degrees, abs=0.4)
     assert not column(felt, "contact")[100:].any() and estimator.model.seconds > taught().seconds + 4
 
@@ -58,7 +61,10 @@ def test_it_is_saved_shown_and_exported(tmp_path, capsys):
     arm = MuJoCo(export(model, tmp_path, "mjcf"), model.robot.joints)
     again = Model.load(tmp_path / "arm.npz")
     assert np.degrees(inspect(again)["tilt"]["angle"]) == pytest.approx(10, abs=0.3)
-    assert main(["inspect", str(tmp_path / "arm.npz")]) == 0 and "tilted by 10." in capsys.readouterr().out
+    assert (
+        main(["inspect", str(tmp_path / "arm.npz")]) == 0
+        and f"tilted by {np.degrees(model.tilt):.1f}°" in capsys.readouterr().out
+    )
     export(model, tmp_path, "urdf")
     assert "gravity: [1.0" in capsys.readouterr().out
     given, pose, cell = again.pinocchio(), np.full(7, 0.6), tilted_cell(10)

@@ -210,6 +210,7 @@ def test_work_in_contact_with_its_services_limits_and_spread(ros, tmp_path):
     assert ros.call(SetBool, "probdyn/expect_contact", data=True).success
     play(samples(20, 22))
     values = node.status(lambda values: values["received"] == "200")
+    assert values["base tilt (degrees)"] == "0.0"
     assert values["state"] == "expecting contact" and float(values["holding torque moved (N·m): joint1"]) == 0
     play(samples(22, 25, push=push))
     assert contacts[-1].data and node.status()["learned (s)"] == values["learned (s)"]
