@@ -75,6 +75,7 @@ class Robot:
         kinds = np.array([description.joints[name].kind for name in self.movers])
         self.links = tuple(description.joints[name].child for name in self.movers)
         self.slides, self._endless = kinds == "prismatic", kinds == "continuous"
+        self._has_endless = bool(self._endless.any())
 
         found = [description.joints[name] for name in self.joints]
         self.continuous, self.prismatic = self._endless[self.bodies], self.slides[self.bodies]
@@ -133,7 +134,7 @@ class Robot:
     def configuration(self, position: ArrayLike) -> Array:
         """Return Pinocchio's configuration (..., nq), where a continuous joint is a cosine and a sine."""
         angles = self.spread(np.asarray(position, dtype=float))
-        if self.model.nq == self.model.nv:
+        if not self._has_endless:
             return angles
         configuration = np.empty((*angles.shape[:-1], self.model.nq))
         configuration[..., self._slots] = np.where(self._endless, np.cos(angles), angles)
@@ -175,11 +176,11 @@ class Robot:
     def regressor_rows(self, position: Array, velocity: Array, acceleration: Array) -> Array:
         """The same for arrays (N, n), without any check."""
         model, data = self.model, self.data
-        rows = np.empty((len(position), model.nv, len(self.parameters)))
         states = self.configuration(position), self.spread(velocity), self.spread(acceleration)
-        q, v, a = map(np.ascontiguousarray, states)
-        for row in range(len(rows)):
-            rows[row] = pin.computeJointTorqueRegressor(model, data, q[row], v[row], a[row])
+        rows = np.empty((len(position), len(self.movers), len(self.parameters)))
+        regressor = pin.computeJointTorqueRegressor
+        for row, (q, v, a) in enumerate(zip(*map(np.ascontiguousarray, states), strict=True)):
+            rows[row] = regressor(model, data, q, v, a)
         return self.coupling.T @ rows if self.has_mimics else rows
 
     def torque(self, position: ArrayLike, velocity: ArrayLike, acceleration: ArrayLike) -> Array:
@@ -204,9 +205,9 @@ class Robot:
         model, data, poses = self.model, self.data, np.ascontiguousarray(self.configuration(position))
         if poses.ndim == 1:
             return self.gathered(np.array(pin.computeGeneralizedGravity(model, data, poses)))
-        torque = np.empty((len(poses), model.nv))
+        torque, gravity = np.empty((len(poses), len(self.movers))), pin.computeGeneralizedGravity
         for row, pose in enumerate(poses):
-            torque[row] = pin.computeGeneralizedGravity(model, data, pose)
+            torque[row] = gravity(model, data, pose)
         return self.gathered(torque)
 
     def frame_jacobian(self, position: ArrayLike, frame: int) -> Array:

@@ -52,7 +52,8 @@ class IntervalScale:
         while self._earlier[0][0] < self._time - ONSET:
             self._earlier.popleft()
         missed = np.where(np.isnan(errors), 0, (np.abs(errors) > Z_95) - MISSES)
-        self._logs = (self._logs + RATE * seconds * (missed[:, None] * shares).mean(axis=0)).clip(*BOUNDS)
+        step = RATE * seconds / len(errors) * (missed[:, None] * shares).sum(axis=0)
+        self._logs = (self._logs + step).clip(*BOUNDS)
 
     def take_back(self) -> None:
         """Undo the widening of the last seconds, since a contact or a new load has come to light."""

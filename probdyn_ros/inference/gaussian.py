@@ -44,7 +44,7 @@ def as_covariance(value: ArrayLike, size: int, name: str) -> Array:
         raise ProbdynError(f"{name} has shape {matrix.shape}: it must be (), ({size},) or ({size}, {size})")
     if not np.isfinite(matrix).all() or (np.diagonal(matrix) < 0).any():
         raise ProbdynError(f"{name} holds a negative or non-finite variance: give a valid covariance")
-    if np.abs(matrix - matrix.T).max(initial=0) > 1e-6 * np.abs(matrix).max(initial=0):
+    if (matrix - matrix.T).max(initial=0) > 1e-6 * matrix.max(initial=0):
         raise ProbdynError(f"{name} is not symmetric: give a valid covariance")
     return matrix
 
@@ -65,7 +65,9 @@ class Prediction:
     @property
     def std(self) -> Array:
         """The root of the covariance's diagonal, shape (..., n)."""
-        return np.sqrt(np.diagonal(self.covariance, axis1=-2, axis2=-1))
+        return np.sqrt(
+            self.parameter_covariance.diagonal(0, -2, -1) + self.noise_covariance.diagonal(0, -2, -1)
+        )
 
     def at(self, rows: Array | int) -> "Prediction":
         """Return the prediction of some rows, or of one."""

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from probdyn_ros.base.arrays import Array
-from probdyn_ros.dynamics import physical, prior
+from probdyn_ros.dynamics import physical
 from probdyn_ros.dynamics.bodies import body_matrix, probe_states
 from probdyn_ros.dynamics.regressor import Regressor
 from probdyn_ros.dynamics.tool import Load
@@ -14,7 +14,7 @@ from probdyn_ros.inference.gaussian import Gaussian, Seed, covariance_root, gene
 from probdyn_ros.inference.regression import condition
 from probdyn_ros.model.snapshot import Snapshot
 
-LEEWAY = 1e-5  # of the prior's std; how far even a parameter that the belief pins exactly may give
+LEEWAY = 1e-8  # in SI units; how far even a parameter that the belief pins exactly may give
 TOLERANCE = 1e-4  # a bound then keeps a parameter a hundredth of a std away at most
 PROBES = 100  # states anywhere, and as many that were learned, at which a draw keeps its torque
 PROBE_WEIGHT = 3.0  # observations that each counts as; more bends the torque between them
@@ -29,11 +29,8 @@ class PossibleBelief:
 
     def __init__(self, regressor: Regressor, belief: Gaussian) -> None:
         self._belief, self._set = belief, regressor.possible_set
-        passive = np.eye(len(belief.mean))[regressor.is_passive]
-        self._bounded = np.vstack([body_matrix(regressor), passive])
-        links = prior.link_std(regressor.robot).ravel()
-        leeway = np.pad(links, (0, len(belief.mean) - len(links))) + 0.01 * links.min() * regressor.is_passive
-        self._shared = (belief.covariance + np.diag((LEEWAY * leeway) ** 2)) @ self._bounded.T
+        self._bounded = np.vstack([body_matrix(regressor), np.eye(len(belief.mean))[regressor.is_passive]])
+        self._shared = belief.covariance @ self._bounded.T + self._bounded.T * LEEWAY**2
         covariance = self._bounded @ self._shared
         scale = np.outer(*[np.diagonal(covariance) ** -0.5] * 2)
         precision = np.linalg.inv(covariance * scale + 1e-12 * np.eye(len(scale))) * scale
