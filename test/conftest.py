@@ -6,6 +6,7 @@ from threadpoolctl import threadpool_limits
 ROOT = Path(__file__).resolve().parents[1]
 SLOW_FILES = (
     "changes",
+    "intervals",
     "limits",
     "propagate",
     "recalibration",
@@ -39,7 +40,7 @@ def urdfs():
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """These folders simulate and learn at length, mostly in NumPy alone."""
-    lengthy = {"control", "diagnosis", "learning", "monitor", "nodes", "signals"}
+    lengthy = {"control", "diagnosis", "learning", "model", "monitor", "nodes", "signals"}
     for item in items:
         if item.path.parent.name in lengthy or item.path.stem.removeprefix("test_") in SLOW_FILES:
             item.add_marker(pytest.mark.slow)
