@@ -21,7 +21,7 @@ from probdyn_ros.dynamics.tool import NO_LOAD, Load, Payload
 from probdyn_ros.estimator import model_file
 from probdyn_ros.estimator.fingerprint import Fingerprint
 from probdyn_ros.estimator.holding import Holding
-from probdyn_ros.estimator.projection import Holds, physical_model
+from probdyn_ros.estimator.projection import pinocchio_model
 from probdyn_ros.estimator.provenance import Provenance
 from probdyn_ros.inference.gaussian import Gaussian, Prediction, Seed
 from probdyn_ros.learning.knowledge import Knowledge
@@ -287,13 +287,7 @@ class Model:
     def pinocchio(self) -> pin.Model:
         """Return a new Pinocchio model, with the loads, gravity, armature, damping and friction."""
         self.check_fit_for_export()
-        physical = physical_model(self, Holds.ROTORS)
-        arm = self.regressor.mounted.copy(physical.parameters)
-        for name in ("armature", "damping", "friction"):
-            values = np.zeros(arm.model.nv)
-            values[arm.bodies] = getattr(physical, name)
-            setattr(arm.model, name, values)
-        return arm.model
+        return pinocchio_model(self)
 
     def draw(self, count: int, seed: Seed = None) -> list["Model"]:
         """Return possible arms from the belief. Each has the drawn θ as its mean, and this model's doubts."""

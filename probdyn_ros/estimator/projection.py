@@ -8,6 +8,7 @@ from enum import IntEnum
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pinocchio as pin
 
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.dynamics.bodies import (
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 POSES, INERTIA_POSES = 100, 20
 REFIT_WEIGHT = 100.0  # torque that no URDF can hold counts as at most this many independent observations
 GRAVITY_WEIGHT = 30.0  # the learned holding torque, all over the workspace, counts as this many poses
-INERTIA_SHARE = 0.04  # of a joint's inertia; with rotors, that counts as measured this well
+INERTIA_SHARE = 0.01  # of the joints' inertia; with rotors, the mass matrix counts as measured this well
 LEAST_INERTIA = 1e-5  # kg·m²; a URDF that nothing has been learned about may have none
 SPRING_REACH = 30.0  # joint units; a spring may rest so far away that its torque is all but constant
 HELD = (("links", "payload", "viscous", "coulomb", "delay"), ("rotor",), ("spring", "offset"))  # by `Holds`
@@ -98,11 +99,10 @@ def physical_model(model: "Model", holds: Holds = Holds.BODIES) -> PhysicalModel
     std[std == 0] = 1e-9  # what the model has no term for
     rest, rest_variance = _at_rest(model, regressor)
     weighted = rest / np.sqrt(rest_variance * POSES / GRAVITY_WEIGHT)[..., None]
-    diagonal = np.einsum("sjjp->sjp", inertia_rows(regressor, probe_states(robot, INERTIA_POSES)[0]))
+    matrices = inertia_rows(regressor, probe_states(robot, INERTIA_POSES)[0])
+    diagonal, weighted = np.einsum("sjjp->sjp", matrices), np.concatenate(weighted)
     if holds >= Holds.ROTORS:
-        allowed = INERTIA_SHARE * np.sqrt(INERTIA_POSES) * np.maximum(diagonal @ learned, LEAST_INERTIA)
-        weighted = np.vstack([weighted, diagonal / allowed[..., None]])
-    weighted = weighted.reshape(-1, len(learned))
+        weighted = np.vstack([weighted, _weighted_inertia(regressor, matrices, diagonal @ learned)])
     left_over = learned - embed @ anchor
 
     def refit(metric: Array) -> tuple[Array, Array]:
@@ -144,6 +144,17 @@ def physical_model(model: "Model", holds: Holds = Holds.BODIES) -> PhysicalModel
     )
 
 
+def pinocchio_model(model: "Model") -> pin.Model:
+    """Return a new Pinocchio model of that arm. A mimic joint's drive is its leader's, so it has none."""
+    physical = physical_model(model, Holds.ROTORS)
+    arm = model.regressor.mounted.copy(physical.parameters)
+    for name in ("armature", "damping", "friction"):
+        values = np.zeros(arm.model.nv)
+        values[arm.bodies] = getattr(physical, name)
+        setattr(arm.model, name, values)
+    return arm.model
+
+
 def _maps(regressor: Regressor, holds: Holds, rests: Array) -> tuple[Array, Array]:
     """Return the matrices from [bodies, damping, friction] to θ, and back.
 
@@ -167,6 +178,17 @@ def _maps(regressor: Regressor, holds: Holds, rests: Array) -> tuple[Array, Arra
     to_drives = drives.reshape(-1, len(regressor.names))
     embed = np.hstack([np.eye(len(regressor.names), size), np.linalg.pinv(to_drives, 1e-10)])
     return embed, np.vstack([body_matrix(regressor), to_drives])
+
+
+def _weighted_inertia(regressor: Regressor, matrices: Array, diagonal: Array) -> Array:
+    """Return the `inertia_rows` (N n n, p), each over the error that it may have, given the `diagonal` (N, n).
+
+    An armature cannot couple joints, and the links must not try to.
+    """
+    size, rows = np.sqrt(np.maximum(diagonal, LEAST_INERTIA)), matrices.copy()
+    rows[..., regressor.is_passive] *= np.eye(size.shape[1])[..., None]
+    allowed = INERTIA_SHARE * np.sqrt(len(size)) * size[:, None] * size[..., None]
+    return (rows / allowed[..., None]).reshape(-1, rows.shape[-1])
 
 
 def _at_rest(model: "Model", regressor: Regressor) -> tuple[Array, Array]:

@@ -11,7 +11,7 @@ from probdyn_ros.model.snapshot import Snapshot
 from probdyn_ros.settings.estimator import Settings
 
 NUDGE = 1e-3  # joint units per second squared
-MOST_STEPS = 12
+MOST_STEPS = 30
 SETTLED = 1e-10  # of the torque
 
 
@@ -31,7 +31,7 @@ def acceleration(
     def compliance(guess: Array, at_guess: Array) -> Array:
         nudges = np.diag(NUDGE * regressor.robot.unit)
         inertia = np.stack([(needed(guess + nudge) - at_guess) / nudge.sum() for nudge in nudges], axis=-1)
-        if (np.linalg.matrix_rank(inertia, 1e-9 * np.abs(inertia).max()) < len(nudges)).any():
+        if (np.linalg.matrix_rank(inertia, 1e-11 * np.abs(inertia).max()) < len(nudges)).any():
             raise ProbdynError(
                 "a joint moves no inertia in this model, so it has no acceleration: "
                 "learn the model first, or give that link an inertia in the URDF"
@@ -47,6 +47,11 @@ def acceleration(
         now = needed(found)
         if np.abs(now - torque).max() <= tolerance:
             break
+    else:
+        raise ProbdynError(
+            "no acceleration needs that torque, as friction grows faster with the load than a joint's "
+            "inertia takes it: learn that joint from brisker motion, or use `pinocchio()`"
+        )
     spread = Evaluator(regressor, settings, snapshot, memory).torque(position, velocity, found)
     covariances = spread.parameter_covariance, spread.noise_covariance
     return Prediction(found, *(inverse @ each @ inverse.swapaxes(1, 2) for each in covariances))

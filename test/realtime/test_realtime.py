@@ -72,11 +72,12 @@ def test_a_released_snapshot_gives_its_torque_and_a_new_one_can_follow_it(record
     wanted = Model.from_urdf(model.robot, terms=terms).regressor.rows(*states) @ np.load(path)["mean"]
     np.testing.assert_allclose(evaluate(text, model.robot.joints, *states), wanted, atol=1e-9, rtol=0)
 
-    core, pose = Core(model, text=text), states[0, 0]
+    pose = states[0, 0]
     for newer in (model, believing(Model.from_urdf(model.robot), sin4=5.0, gain=0.05)):
+        core = Core(model, text=text, stiffness=[100.0] * 6, damping=[10.0] * 6)
         core.offer(newer, standing=Standing.CHECKED)
-        for _ in range(600):
-            command = core.step((core._stamp or 0) + 2_000_000, pose, 0 * pose)
+        for step in range(1, 600):
+            command = core.step(2_000_000 * step, pose, 0 * pose)
         np.testing.assert_allclose(command, newer.gravity_torque(pose), atol=1e-6)
 
 
