@@ -181,7 +181,7 @@ def _maps(regressor: Regressor, holds: Holds, rests: Array) -> tuple[Array, Arra
 
 
 def _weighted_inertia(regressor: Regressor, matrices: Array, diagonal: Array) -> Array:
-    """Return the `inertia_rows` (N n n, p), each over the error that it may have, given the `diagonal` (N, n).
+    """Return the `inertia_rows` (N n n, p), each over the error that it may have by the `diagonal` (N, n).
 
     An armature cannot couple joints, and the links must not try to.
     """

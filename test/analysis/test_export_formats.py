@@ -79,7 +79,7 @@ def test_exported_draws_are_the_librarys_one_to_a_file(kind, tmp_path):
         found = [MuJoCo(path, model.robot.joints).torque(pose, 0 * pose, 0 * pose) for path in paths]
     wanted = np.array([draw.gravity_torque(pose) for draw in model.draw(20, seed=3)])
     assert len(found) == 20 and np.corrcoef(np.sum(found, axis=1), wanted.sum(axis=1))[0, 1] > 0.5
-    np.testing.assert_allclose(found, wanted, atol=0.2)
+    assert (np.abs(found - wanted) < 1.96 * model.noise_std).all()
 
 
 def test_draws_that_cannot_be_written_are_refused_and_nothing_is_lost(geared, tmp_path, capsys):
