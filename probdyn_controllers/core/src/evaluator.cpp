@@ -52,6 +52,7 @@ void Evaluator::travel(Presliding& memory, const Joints& distance) const {
 
 void Evaluator::place(const Joints& position) {
   bodies_.place(position);
+  weighed_under_.setConstant(kNothing);
   // A wave of twice the last one's frequency follows from that one, at far less cost.
   double cycles = 0;
   Joints sine, cosine;
@@ -80,7 +81,10 @@ const Torque& Evaluator::torque(const Parameters& parameters, const Presliding& 
                                 const Joints& velocity, const Joints& acceleration) {
   bodies_.move(velocity, acceleration, parameters.gravity);
   torque_.urdf = bodies_.torque(urdf_);
-  torque_.weight = bodies_.gravity(urdf_, parameters.gravity);
+  if (weighed_under_ != parameters.gravity) {
+    weighed_under_ = parameters.gravity;
+    torque_.weight = bodies_.gravity(urdf_, parameters.gravity);
+  }
   const Joints speed = through(to_motor_speed_, velocity);
   const Joints rate = through(to_motor_speed_, acceleration);
   load_ = through(to_motor_torque_, torque_.urdf).abs();

@@ -24,6 +24,7 @@ struct RigidBodies::Tree {
         data(model),
         position(model.nv),
         rates(bodies.size()),
+        support(bodies.size()),
         forces(bodies.size()) {}
 
   /// Pass the bodies' forces down to the base, and return what the joints take of them.
@@ -47,6 +48,9 @@ struct RigidBodies::Tree {
   pinocchio::Data data;
   Eigen::VectorXd position;
   std::vector<Rates> rates;
+  std::vector<Vector3d>
+      support;  // the acceleration that stands for the gravity `supported`, in each body's axes
+  Vector3d supported = Vector3d::Constant(kNothing);
   std::vector<pinocchio::Force> forces;
 };
 
@@ -60,6 +64,7 @@ void RigidBodies::place(const Joints& position) {
     tree.position[index] = tree.bodies[index].multiplier * position[tree.bodies[index].joint];
   }
   pinocchio::forwardKinematics(tree.model, tree.data, tree.position);
+  tree.supported.setConstant(kNothing);
 }
 
 void RigidBodies::move(const Joints& velocity, const Joints& acceleration, const Vector3d& gravity) {
@@ -109,8 +114,13 @@ Joints RigidBodies::gravity(const Inertias& inertias) { return gravity(inertias,
 
 Joints RigidBodies::gravity(const Inertias& inertias, const Vector3d& gravity) {
   Tree& tree = *tree_;
+  const bool is_known = tree.supported == gravity;
+  tree.supported = gravity;
   for (int index = 0; index < tree.model.nv; ++index) {
-    const Vector3d support = -(rotation(index).transpose() * gravity);
+    Vector3d& support = tree.support[index];
+    if (!is_known) {
+      support.noalias() = rotation(index).transpose() * -gravity;
+    }
     tree.forces[index].linear() = inertias(0, index) * support;
     tree.forces[index].angular() = inertias.col(index).segment<3>(1).cross(support);
   }

@@ -58,6 +58,7 @@ class Evaluator {
   Eigen::ArrayXXd columns_;  // one per term
   Joints load_;              // at each motor, in the last motion
   Torque torque_;
+  Eigen::Vector3d weighed_under_ = Eigen::Vector3d::Constant(kNothing);  // the gravity of this pose's weight
 };
 
 }  // namespace probdyn
