@@ -98,6 +98,10 @@ class Gaussian:
         """Each parameter's standard deviation, shape (p,)."""
         return np.sqrt(np.diagonal(self.covariance))
 
+    def root(self) -> Array:
+        """Return a root (p, p) of the covariance, in which a parameter that is pinned stays exactly so."""
+        return covariance_root(self.covariance) * (self.std > 0)[:, None]
+
     def draw(self, count: int, seed: Seed = None) -> Array:
         """Return draws of shape (count, p)."""
         normal = generator(seed).standard_normal((count, len(self.mean)))

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from probdyn_ros.base.arrays import Array
-from probdyn_ros.inference.gaussian import Gaussian, covariance_root
+from probdyn_ros.inference.gaussian import Gaussian
 from probdyn_ros.inference.regression import condition
 from probdyn_ros.learning.bands import BLOCKS, Bands, split
 from probdyn_ros.learning.tuning import TUNING
@@ -54,7 +54,7 @@ class InheritedPrior:
     @cached_property
     def root(self) -> Array:
         """A root of the belief's covariance."""
-        return covariance_root(self.belief.covariance) * (self.belief.std > 0)[:, None]
+        return self.belief.root()
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from probdyn_ros.dynamics import physical
 from probdyn_ros.dynamics.bodies import body_matrix, probe_states
 from probdyn_ros.dynamics.regressor import Regressor
 from probdyn_ros.dynamics.tool import Load
-from probdyn_ros.inference.gaussian import Gaussian, Seed, covariance_root, generator, variances
+from probdyn_ros.inference.gaussian import Gaussian, Seed, generator, variances
 from probdyn_ros.inference.regression import condition
 from probdyn_ros.model.snapshot import Snapshot
 
@@ -65,7 +65,7 @@ def possible_draws(regressor: Regressor, snapshot: Snapshot, count: int, seed: S
     rows = np.concatenate(regressor.rows(position, velocity, acceleration))
     rows /= np.sqrt(variances(rows, belief.covariance) + 1e-100)[:, None]
     pull = PROBE_WEIGHT * rows.T @ rows
-    root = covariance_root(belief.covariance) * (belief.std > 0)[:, None]
+    root = belief.root()
     possible = PossibleBelief(regressor, condition(belief.mean, root, pull, pull @ belief.mean))
     normal = generator(seed).standard_normal((count, len(root)))
     return map(possible.closest, belief.mean + normal @ root.T)

@@ -56,9 +56,8 @@ class ForwardModel:
         return np.concatenate([position, velocity, 0 * velocity, np.tile(memory, len(PRESLIDING))])
 
     def step(self, states: Array, parameters: Array, index: int) -> Array:
-        arms = self._arms_for(parameters)
-        own, urdf = self._rigid(arms, states), self._rigid([self._robot] * len(arms), states)
-        return self._advance(states, parameters, own, urdf, index)[0]
+        own = self._rigid(self._arms_for(parameters), states)
+        return self._advance(states, parameters, own, self._robot.torque(*self._parts(states)[:3]), index)[0]
 
     def linearise(self, state: Array, parameters: Array, index: int) -> tuple[Array, Array, Array]:
         count, step = self._count, self._drive.step
@@ -70,7 +69,7 @@ class ForwardModel:
         )
         states = nudged(state)
         own, urdf = (self._expanded(arm, states, acceleration) for arm in (self._arms[0], self._robot))
-        stepped, inertia, columns = self._advance(states, parameters[None], own, urdf, index)
+        stepped, inertia, columns = self._advance(states, parameters[None], own, urdf.torque, index)
 
         rows = self._robot.regressor(position, velocity, acceleration) @ self._to_bodies
         reach = np.where(self._at_motor[:, None, None], self._regressor.transmission.T, np.eye(count))
@@ -104,7 +103,7 @@ class ForwardModel:
         return Rigid(inertia, torque + (states - states[0])[:, : 3 * count] @ slopes.T)
 
     def _advance(
-        self, states: Array, parameters: Array, own: Rigid, urdf: Rigid, index: int
+        self, states: Array, parameters: Array, own: Rigid, urdf_torque: Array, index: int
     ) -> tuple[Array, Array, Array]:
         """Return the next states, the inertia (D, n, n) that the step met, and its columns (D, terms, n)."""
         drive, count, coupling = self._drive, self._count, self._regressor.transmission
@@ -112,8 +111,8 @@ class ForwardModel:
         weights = parameters[:, self._terms].reshape(len(parameters), -1, count)
         speed = velocity @ coupling.T
         speed = np.copysign(np.maximum(np.abs(speed), NUDGE / 10), speed)
-        stretch, load = position * ~self._robot.continuous, self._regressor.load(urdf.torque)
-        torques = urdf.torque, self._robot.gravity_torque(position), 0 * speed, load
+        stretch, load = position * ~self._robot.continuous, self._regressor.load(urdf_torque)
+        torques = urdf_torque, self._robot.gravity_torque(position), 0 * speed, load
         still = DriveState(position, stretch, 0 * speed, last @ coupling.T, memory, *torques)
         moving = still._replace(motor_velocity=speed, dahl=_remembered(memory, drive.step * speed))
 

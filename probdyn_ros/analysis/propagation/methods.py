@@ -107,9 +107,8 @@ def propagate(
     time = motion.time[0] + settings.step * np.arange(steps + 1)
     kept = {*range(0, steps, max(round(ROW_PERIOD / settings.step), 1)), steps}
 
-    belief = Gaussian(
-        PossibleBelief(regressor, model.belief).mode, model.belief.covariance
-    )  # a URDF may not be
+    possible = PossibleBelief(regressor, model.belief).mode  # a bare URDF need not be a possible arm
+    belief = Gaussian(possible, model.belief.covariance)
     plain, parameters = _urdf_model(model)
     drive = _drive(
         regressor, belief.mean, plain.robot.copy(body_matrix(plain) @ parameters), motion, time, settings
