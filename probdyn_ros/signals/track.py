@@ -7,6 +7,7 @@ from itertools import combinations
 from probdyn_ros.base.limits import MAX_RATE_HZ
 from probdyn_ros.signals.faults import Faults
 from probdyn_ros.signals.joints import Reading
+from probdyn_ros.signals.repeats import Repeats
 
 WITNESSES = 3  # later samples that decide about a surprising one
 GAP_NS = 250_000_000  # a longer silence is a gap, and a longer step back may be a clock reset
@@ -38,31 +39,40 @@ class Track:
         self._busy_until = 0
         self._zero: tuple[Reading, int] | None = None
         self._unstamped = False
+        self._repeats = Repeats(self._distance, faults)
 
     def push(self, reading: Reading, arrival: int | None) -> list[Reading]:
         """Take a reading with a finite position, and return those now known to be sound."""
         if (reading.stamp and not self._zero) or arrival is None:
             self._unstamped = False
-            return self._judge(reading)
+            return self._take(reading)
         # One zero may be a clock that starts; only the next sample tells if the driver does not stamp.
         waiting, self._zero = self._zero, None
         if reading.stamp:
-            return self._judge(waiting[0]) + self._judge(reading) if waiting else []
+            return self._take(waiting[0]) + self._take(reading) if waiting else []
         if not (waiting or self._unstamped):
             self._zero = reading, arrival
             return []
         self._unstamped, sound = True, []
         for unstamped, stamp in filter(None, (waiting, (reading, arrival))):
             self._faults.repair("no stamp", "the stamps are zero, so the time of arrival stands in")
-            sound += self._judge(unstamped._replace(stamp=stamp))
+            sound += self._take(unstamped._replace(stamp=stamp))
         return sound
 
     def flush(self) -> list[Reading]:
         """Decide about what is held, with no more witnesses to come."""
         waiting, self._zero = self._zero, None
-        sound = self._judge(waiting[0]) if waiting else []
+        sound = self._take(waiting[0]) if waiting else []
+        for reading in self._repeats.finish():
+            sound += self._judge(reading)
         while self._held:
             sound += self._decide()
+        return sound
+
+    def _take(self, reading: Reading) -> list[Reading]:
+        sound = []
+        for fresh in self._repeats.push(reading):
+            sound += self._judge(fresh)
         return sound
 
     def _judge(self, reading: Reading) -> list[Reading]:
