@@ -8,7 +8,7 @@ NAME = "probdyn_ros"
 NODES = ("estimator", "controller", "simulator", "player")
 
 EXTRAS = {
-    "bags": ["rosbags>=0.11", "mcap>=1.1"],
+    "bags": ["rosbags>=0.11", "mcap>=1.1", "backports.zstd; python_version < '3.14'"],
     "report": ["jinja2", "matplotlib"],
     "symbolic": ["sympy>=1.12"],
 }

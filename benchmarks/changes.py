@@ -104,7 +104,7 @@ def sister(first, second):
 
 
 def main():
-    weighing = weigh(samples("ur10e", "fourier_payload"), learned("ur10e"))
+    (weighing,) = weigh(samples("ur10e", "fourier_payload"), learned("ur10e"))
     print(
         f"2.805 kg weighs {weighing.payload.mass:.3f} ± {weighing.std[0]:.3f}; hidden: {weighing.unrevealed}"
     )

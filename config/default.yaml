@@ -7,8 +7,13 @@
     ## Which arm this is, such as its serial number. It is only recorded and shown.
     # arm_name: ''
 
-    ## URDF joints to learn; the others are held at zero. Empty: those in both the URDF and the data.
+    ## The model's joints; the URDF's others are held at zero. Empty: those in both the URDF and the data,
+    ## without a gripper's.
     # joints: []
+
+    ## Overrules the roles that are found, each entry as `joint=role`, where `*` matches any text. The roles
+    ## are learned, moving, gripper, fixed.
+    # joint_roles: []
 
     ## Renames recorded joints, each entry as `recorded=urdf`. One `*` on both sides matches any text.
     # joint_map: []
@@ -29,7 +34,8 @@
     ## ratios out, so that the diagonal is 1. Empty: one motor per joint.
     # transmission: []
 
-    ## The link that carries a payload. Empty: the end of the longest chain.
+    ## The frame of the wrench and the payload: any link that is fixed to a tool. Empty: the last link of the
+    ## longest arm, before any gripper.
     # tool_link: ''
 
     ## Motion and torque are learned up to this frequency. (Hz; 0.5 to 100)

@@ -23,6 +23,11 @@ def quoted(names: Iterable[str], chosen: Iterable[bool]) -> str:
     return ", ".join(repr(name) for name, wanted in zip(names, chosen, strict=True) if wanted)
 
 
+def printable(text: str) -> str:
+    """Return text that cannot steer a terminal. Names come from users' files."""
+    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
+
+
 def require(module: str, purpose: str, package: str | None = None) -> ModuleType:
     """Import an optional dependency, or say what to install."""
     try:

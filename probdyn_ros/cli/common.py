@@ -11,10 +11,14 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from probdyn_ros.base.errors import ProbdynError
+from probdyn_ros.base.errors import ProbdynError, printable
+from probdyn_ros.dynamics.robot import Robot
+from probdyn_ros.dynamics.roles import Roles
+from probdyn_ros.dynamics.urdf import Description
 from probdyn_ros.dynamics.urdf_file import read_urdf
 from probdyn_ros.estimator.model import Model
 from probdyn_ros.recordings.bag_files import is_bag
+from probdyn_ros.recordings.joints import robot_for
 from probdyn_ros.recordings.reading import open_recording
 from probdyn_ros.recordings.recording import Recording
 from probdyn_ros.settings.config_file import read_parameters, read_settings
@@ -32,6 +36,12 @@ def add_urdf(parser: argparse.ArgumentParser, group: argparse._ActionsContainer 
     add_xacro_arguments(parser)
 
 
+def add_newer_urdf(parser: argparse.ArgumentParser) -> None:
+    """Add `--urdf` beside a model; `model_from` reads it."""
+    parser.add_argument("--urdf", help="a newer URDF of the model's arm, for frames that have been added")
+    add_xacro_arguments(parser)
+
+
 def add_xacro_arguments(parser: argparse.ArgumentParser) -> None:
     """Add `--xacro-arg`."""
     parser.add_argument(
@@ -46,16 +56,17 @@ def urdf_from(arguments: argparse.Namespace) -> str:
     return read_urdf(arguments.urdf, [*NodeSettings(xacro_arguments=configured).xacro_arguments, *words])
 
 
-def add_model(parser: argparse._ActionsContainer, required: bool = True) -> None:
+def add_model(parser: argparse.ArgumentParser, required: bool = True) -> None:
     """Add `--model`."""
     parser.add_argument("--model", required=required, help="a model saved by fit, replay or the node")
 
 
 def add_urdf_or_model(parser: argparse.ArgumentParser) -> None:
-    """Add `--urdf` and `--model`, of which exactly one must be given."""
-    group = parser.add_mutually_exclusive_group(required=True)
-    add_urdf(parser, group)
-    add_model(group, required=False)
+    """Add `--urdf` and `--model`, of which at least one must be given."""
+    parser.add_argument("--urdf", help="the arm's URDF or xacro file; beside --model, a newer one of its arm")
+    add_xacro_arguments(parser)
+    add_model(parser, required=False)
+    parser.set_defaults(one_of=("urdf", "model"))
 
 
 def add_config(parser: argparse.ArgumentParser) -> None:
@@ -77,9 +88,29 @@ def settings_from(arguments: argparse.Namespace, model: Model | None = None) -> 
 
 
 def model_from(arguments: argparse.Namespace) -> Model:
-    """Load the model, with whatever the `--config` file sets."""
+    """Load the model, with any newer `--urdf` and whatever the `--config` file sets."""
     model = Model.load(arguments.model)
+    if getattr(arguments, "urdf", None):
+        model = model.with_urdf(urdf_from(arguments)).found_at(arguments.urdf)
     return model.with_settings(settings_from(arguments, model))
+
+
+def prior_from(arguments: argparse.Namespace, recording: Recording | None = None) -> Model:
+    """Return the prior of `--urdf`, for the joints of a recording or else for all that a model would take."""
+    settings, urdf = settings_from(arguments), urdf_from(arguments)
+    if recording:
+        robot = robot_for(recording, urdf, settings)
+    else:
+        robot = Robot(
+            urdf, settings.joints or Roles(Description(urdf), settings).candidates(), settings.gravity
+        )
+    return Model.from_urdf(robot, settings).found_at(arguments.urdf)
+
+
+def mesh_folders(model: Model, model_path: str | None) -> list[str]:
+    """Return where its meshes may be: a URDF usually lies inside its package, so in the folders above it."""
+    paths = filter(None, (model.provenance.urdf_path, model_path))
+    return [str(folder) for path in paths for folder in Path(path).resolve().parents]
 
 
 def recording_from(path: str, arguments: argparse.Namespace) -> Recording:
@@ -127,7 +158,8 @@ def conclude(text: str, outputs: Iterable[str | None]) -> None:
     """Print a command's closing words and what it wrote; on stderr, if an output is a device like stdout."""
     written = [name for name in outputs if name]
     file = sys.stdout if all(map(os.path.isfile, written)) else sys.stderr
-    print(text.rstrip(), *(f"wrote {name}" for name in written), sep="\n", file=file)
+    lines = [*text.rstrip().split("\n"), *(f"wrote {name}" for name in written)]
+    print(*map(printable, lines), sep="\n", file=file)
 
 
 @contextmanager

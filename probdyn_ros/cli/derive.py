@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from probdyn_ros.base.errors import ProbdynError, require
+from probdyn_ros.base.errors import ProbdynError, printable, require
 from probdyn_ros.base.files import atomic_write
 from probdyn_ros.cli import common
 
@@ -60,7 +60,7 @@ def run(arguments: argparse.Namespace) -> None:
     for name, path in paths.items():
         with atomic_write(path) as file:
             file.write(contents[name])
-        print(f"wrote {path} for the joints {', '.join(map(repr, robot.joints))}", file=sys.stderr)
+        print(printable(f"wrote {path} for the joints {', '.join(map(repr, robot.joints))}"), file=sys.stderr)
 
 
 def _is_table(path: str) -> bool:

@@ -1,15 +1,12 @@
 """`probdyn excite`."""
 
 import argparse
-from pathlib import Path
 
 import numpy as np
 
 from probdyn_ros.analysis.excitation.design import excite
 from probdyn_ros.cli import common
 from probdyn_ros.cli.tables import add_flags, flag_values, print_table, say, summary_beside
-from probdyn_ros.dynamics.robot import Robot
-from probdyn_ros.estimator.model import Model
 from probdyn_ros.recordings.writing import write_motion
 from probdyn_ros.settings.analysis import ExcitationSettings
 
@@ -25,16 +22,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     common.check_outputs([arguments.out], [arguments.urdf, arguments.model, arguments.config])
     values = flag_values(arguments, ExcitationSettings)
-    if arguments.model:
-        model = common.model_from(arguments)
-    else:
-        settings = common.settings_from(arguments)
-        model = Model.from_urdf(
-            Robot(common.urdf_from(arguments), settings.joints, settings.gravity), settings
-        )
-    # A URDF usually lies inside its package, so the folders above it lead to its meshes.
-    nearby = Path(arguments.urdf or arguments.model).resolve().parents
-    values["mesh_path"] = [*values.get("mesh_path", ()), *map(str, nearby)]
+    model = common.model_from(arguments) if arguments.model else common.prior_from(arguments)
+    values["mesh_path"] = [*values.get("mesh_path", ()), *common.mesh_folders(model, arguments.model)]
     chosen = ExcitationSettings(**values)
     with common.progress_bar("designing") as progress:
         result = excite(model, arguments.seconds, chosen, progress=progress)

@@ -50,20 +50,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--driver-urdf", metavar="URDF", help="for a snapshot: the masses with which the driver adds gravity"
     )
+    common.add_newer_urdf(parser)
+    parser.set_defaults(config=None)
 
 
 def run(arguments: argparse.Namespace) -> None:
     """Write the files, and say what they hold and what they lose."""
     if arguments.draws is None:
-        common.check_outputs([arguments.out], [arguments.model, arguments.driver_urdf])
+        common.check_outputs([arguments.out], [arguments.model, arguments.urdf, arguments.driver_urdf])
     elif arguments.format not in SUFFIXES:
         raise ProbdynError(f"--draws is not for the format {arguments.format}: choose urdf or mjcf")
-    model = Model.load(arguments.model)
+    model = common.model_from(arguments)
     if arguments.format == "snapshot":
         _write_snapshot(model, arguments)
         return
     model.check_fit_for_export()
-    write = _writer(arguments)
+    write = _writer(model, arguments)
     if arguments.draws is None:
         physical = write(model, arguments.out)
         if arguments.format == "mjcf" and (caution := inertia_caution(model.robot, physical)):
@@ -85,10 +87,10 @@ def _write_snapshot(model: Model, arguments: argparse.Namespace) -> None:
     common.conclude(f"The real-time controller takes {what} as its parameter 'snapshot'.", [arguments.out])
 
 
-def _writer(arguments: argparse.Namespace) -> Callable[[Model, str], PhysicalModel]:
+def _writer(source: Model, arguments: argparse.Namespace) -> Callable[[Model, str], PhysicalModel]:
     """Return a function that writes a model to a path in the chosen format, and returns what that holds."""
     kind = arguments.format
-    hull = hull_reader([*arguments.mesh_path, *map(str, Path(arguments.model).resolve().parents)])
+    hull = hull_reader([*arguments.mesh_path, *common.mesh_folders(source, arguments.model)])
 
     def write(model: Model, path: str) -> PhysicalModel:
         physical = physical_model(model, Holds.SPRINGS if kind == "mjcf" else Holds.BODIES)

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from probdyn_ros.cli import common
 from probdyn_ros.estimator.model import Model
-from probdyn_ros.recordings.joints import robot_for
 from probdyn_ros.recordings.runs import fit_recordings_from
 
 
@@ -32,8 +31,7 @@ def run(arguments: argparse.Namespace) -> None:
         start = start.with_settings(common.settings_from(arguments, start))
         start = replace(start, provenance=start.provenance.taught(Path(arguments.model).name))
     else:
-        settings = common.settings_from(arguments)
-        start = Model.from_urdf(robot_for(recordings[0], common.urdf_from(arguments), settings), settings)
+        start = common.prior_from(arguments, recordings[0])
     with common.progress_bar("fitting") as progress:
         model, summary = fit_recordings_from(recordings, start, progress)
     model.save(arguments.out)

@@ -9,12 +9,14 @@ from probdyn_ros.analysis.inspection.summary import inspect
 from probdyn_ros.cli import common
 from probdyn_ros.cli.tables import print_table, say
 from probdyn_ros.recordings.motion import read_motion
+from probdyn_ros.settings.estimator import ROLES
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="a model saved by fit, replay or the node")
     parser.add_argument("--json", action="store_true", help="print everything as JSON")
     parser.add_argument("--motion", help="a motion or recording along which to bound the torque's error")
+    common.add_newer_urdf(parser)
     common.add_config(parser)
     common.add_topic(parser, efforts=False)
 
@@ -40,6 +42,9 @@ def _print(found: dict[str, Any]) -> None:
     if found["sources"]:
         say(f"It has learned from {', '.join(found['sources'])}.")
     say(f"Learned from {found['seconds']:.1f} s of data on {len(found['joints'])} joints.")
+    for role in ROLES:
+        if names := [name for name, each in found["roles"].items() if each == role]:
+            say(f"Joints with the role {role}: {', '.join(names)}.")
     if found["proven"]:
         say("It is proven, so controllers may use it.")
     else:

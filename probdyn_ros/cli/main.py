@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NoReturn
 
-from probdyn_ros.base.errors import ProbdynError
+from probdyn_ros.base.errors import ProbdynError, printable
 
 COMMANDS = {
     "replay": "Learn from a recording sample by sample, exactly as the node does",
@@ -31,7 +31,7 @@ COMMANDS = {
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        self.exit(2, f"{self.prog}: {message}; see `{self.prog} --help`\n")
+        self.exit(2, f"{self.prog}: {printable(message)}; see `{self.prog} --help`\n")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -49,7 +49,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if isinstance(error.__cause__ or error, BrokenPipeError):  # the reader left early, as `head` does
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains as it exits
             return 141
-        print("probdyn:", *str(error).splitlines(), file=sys.stderr)
+        print("probdyn:", *map(printable, str(error).split("\n")), file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("probdyn: interrupted; unfinished files were not written", file=sys.stderr)
@@ -67,6 +67,8 @@ def _run(words: list[str]) -> int:
             module.add_arguments(command)
             command.set_defaults(run=module.run)
     arguments = parser.parse_args(words or ["--help"])
+    if (flags := getattr(arguments, "one_of", ())) and not any(getattr(arguments, flag) for flag in flags):
+        commands.choices[words[0]].error(f"give {' or '.join(f'--{flag}' for flag in flags)}")
     return arguments.run(arguments) or 0
 
 
@@ -76,13 +78,14 @@ def _warnings_on_stderr() -> Iterator[None]:
     shown: set[str] = set()
 
     def is_new(record: logging.LogRecord) -> bool:
+        record.line = printable(record.getMessage())
         new = record.getMessage() not in shown
         shown.add(record.getMessage())
         return new
 
     handler = logging.StreamHandler()
     wipe_progress_bar = "\r\x1b[K" if sys.stderr.isatty() else ""
-    handler.setFormatter(logging.Formatter(f"{wipe_progress_bar}probdyn: warning: %(message)s"))
+    handler.setFormatter(logging.Formatter(f"{wipe_progress_bar}probdyn: warning: %(line)s"))
     handler.addFilter(is_new)
     logger = logging.getLogger("probdyn_ros")
     logger.addHandler(handler)

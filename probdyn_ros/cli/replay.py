@@ -4,7 +4,6 @@ import argparse
 
 from probdyn_ros.cli import common
 from probdyn_ros.estimator.estimator import Estimator
-from probdyn_ros.recordings.joints import robot_for
 from probdyn_ros.recordings.runs import replay_recording
 
 
@@ -25,11 +24,8 @@ def run(arguments: argparse.Namespace) -> None:
     common.check_outputs([arguments.out], [arguments.model])
     common.check_model_output(arguments.save)
     recording = common.recording_from(arguments.recording, arguments)
-    if arguments.model:
-        estimator = Estimator.from_model(common.model_from(arguments))
-    else:
-        settings = common.settings_from(arguments)
-        estimator = Estimator(robot_for(recording, common.urdf_from(arguments), settings), settings)
+    model = common.model_from(arguments) if arguments.model else common.prior_from(arguments, recording)
+    estimator = Estimator.from_model(model)
     with common.progress_bar("replaying") as progress:
         summary = replay_recording(recording, estimator, arguments.out, progress)
     if arguments.save:

@@ -5,6 +5,8 @@ from collections import deque
 
 from probdyn_ros.base.errors import ProbdynError
 from probdyn_ros.cli import common
+from probdyn_ros.cli.tables import say
+from probdyn_ros.dynamics.roles import Roles
 from probdyn_ros.dynamics.urdf import Description
 from probdyn_ros.recordings.motion import read_motion
 from probdyn_ros.recordings.reading import open_recording
@@ -52,7 +54,7 @@ def run(arguments: argparse.Namespace) -> None:
     source = open_recording(arguments.motion, arguments.topic)
     first = first_samples(source.samples())
     simulation = SimulationSettings(
-        joints=tuple(choose_joints(Description(urdf).independent, first, settings)),
+        joints=tuple(choose_joints(Roles(Description(urdf), settings).candidates(), first, settings)),
         gravity=settings.gravity,
         tool_link=settings.tool_link,
         **{name: getattr(arguments, name) for name in FLAGS},
@@ -63,7 +65,7 @@ def run(arguments: argparse.Namespace) -> None:
     with common.progress_bar("simulating") as progress:
         recording = track(arm, motion, progress=progress)
     write_motion(arguments.out, recording)
-    print(f"wrote {len(recording.time)} rows, {recording.time[-1]:.1f} s, to {arguments.out}")
+    say(f"wrote {len(recording.time)} rows, {recording.time[-1]:.1f} s, to {arguments.out}")
 
 
 def _check_whole(motion: Motion, start: int, source: Recording) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, redirect_stdout
 from typing import Any
 
+from probdyn_ros.base.errors import printable
 from probdyn_ros.settings.declaration import Declared
 
 
@@ -37,13 +38,13 @@ def summary_beside(output: str) -> AbstractContextManager[Any]:
 
 def say(text: str = "") -> None:
     """Print a line. Names come from users' files, so nothing in it may steer the terminal."""
-    print(_printable(text))
+    print(printable(text))
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str | float]]) -> None:
     """Print aligned columns: text to the left, and numbers to the right."""
     values = [list(row) for row in rows]
-    cells = [[_printable(x) if isinstance(x, str) else f"{x:.4g}" for x in row] for row in [header, *values]]
+    cells = [[printable(x) if isinstance(x, str) else f"{x:.4g}" for x in row] for row in [header, *values]]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     is_text = [all(isinstance(row[place], str) for row in values) for place in range(len(header))]
     for row in cells:
@@ -53,7 +54,3 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str | float]]) ->
                 cell.ljust(width) if left else cell.rjust(width) for cell, width, left in parts
             ).rstrip()
         )
-
-
-def _printable(text: str) -> str:
-    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)

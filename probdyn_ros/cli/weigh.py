@@ -7,17 +7,18 @@ from typing import Any
 
 import yaml
 
+from probdyn_ros.analysis.change.vendors import requests
 from probdyn_ros.analysis.change.weighing import NAMES, UPPER, Weighing, weigh
 from probdyn_ros.analysis.inspection.summary import describe_payload
 from probdyn_ros.cli import common
 from probdyn_ros.cli.tables import print_table, say
+from probdyn_ros.dynamics.robot import Robot
 from probdyn_ros.dynamics.urdf import AS_TENSOR
 from probdyn_ros.inference.gaussian import Z_95
 from probdyn_ros.recordings.joints import check_joints
 
 UNITS = ("kg", *["m"] * 3, *["kg·m²"] * 6)
 ADVICE = "`probdyn excite --payload` designs a motion for weighing."
-SERVICES = {"ur": "ur_msgs/srv/SetPayload", "franka": "franka_msgs/srv/SetLoad"}
 
 log = logging.getLogger(__name__)
 
@@ -29,41 +30,40 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--link", default="", help="the frame of the result, such as tool0 (default: tool_link)"
     )
+    common.add_newer_urdf(parser)
     parser.add_argument("--json", action="store_true", help="print everything as JSON")
     common.add_config(parser)
     common.add_topic(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    """Print the load, and the requests that tell a driver of it."""
+    """Print each tool's load, and the request that tells its driver of it."""
     recording = common.recording_from(arguments.recording, arguments)
     model = common.model_from(arguments)
     check_joints(recording, model.robot, model.settings, efforts=True)
     with common.progress_bar("weighing") as progress:
-        weighing = weigh(recording.samples(progress), model, arguments.link)
-    for hint in weighing.hints:
+        weighings = weigh(recording.samples(progress), model, arguments.link)
+    for hint in weighings[0].hints:
         log.warning("do not rely on this result: %s", hint)
-    found = _plain(weighing)
     if arguments.json:
-        print(json.dumps(found, indent=2))
-    else:
-        _print(weighing, found)
+        tools = [_plain(weighing, model.robot) for weighing in weighings]
+        print(json.dumps(tools[0] | {"tools": tools}, indent=2))
+        return
+    for weighing in weighings:
+        _print(weighing, model.robot)
 
 
-def _plain(weighing: Weighing) -> dict[str, Any]:
+def _plain(weighing: Weighing, robot: Robot) -> dict[str, Any]:
     payload, spread = weighing.payload, weighing.std[4:][AS_TENSOR]
     found = describe_payload(payload)
     found |= {"center_std": weighing.std[1:4].tolist(), "inertia_std": spread.tolist()}
     found["unrevealed"] = list(weighing.unrevealed)
     if payload.mass >= 0 and "mass" not in weighing.unrevealed:
-        mass, center = round(payload.mass, 4), payload.center.round(5).tolist()
-        found["ur"] = {"mass": mass, "center_of_gravity": dict(zip("xyz", center, strict=True))}
-        inertia = payload.inertia.round(10).ravel("F").tolist()
-        found["franka"] = {"mass": mass, "center_of_mass": center, "load_inertia": inertia}
+        found |= {vendor.key: request for vendor, request in requests(robot, payload)}
     return found
 
 
-def _print(weighing: Weighing, found: dict[str, Any]) -> None:
+def _print(weighing: Weighing, robot: Robot) -> None:
     payload = weighing.payload
     if "mass" in weighing.unrevealed or not payload.center.any():
         verdict = f"did not reveal the load. {ADVICE}" if "mass" in weighing.unrevealed else "shows no load."
@@ -82,8 +82,7 @@ def _print(weighing: Weighing, found: dict[str, Any]) -> None:
     if payload.mass < 0:
         say("The tool carries less than when the model was learned, so no driver can be told this load.")
         return
-    say(f"Drivers take the flange's frame. If {payload.link} is that, as --link can make it, send:")
-    for key, service in SERVICES.items():
-        request = yaml.safe_dump(found[key], default_flow_style=True, sort_keys=False, width=1000)
-        say(f'  {service} "{request.strip()}"')
-    say("Add any tool that was on the arm when the model was learned, unless the driver knows it apart.")
+    for vendor, request in requests(robot, payload):
+        text = yaml.safe_dump(request, default_flow_style=True, sort_keys=False, width=1000)
+        say(f'To tell the driver, in the frame of its flange, send {vendor.service} "{text.strip()}"')
+        say("Add any tool that was on the arm when the model was learned, unless the driver knows it apart.")

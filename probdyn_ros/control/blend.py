@@ -52,9 +52,9 @@ class BlendedModel:
             raise ProbdynError("the learned URDF has another geometry: give both nodes the same URDF")
         payload = status.payload or 0 * theirs.parameters
         gravity = tilt_note.gravity_in(urdf, ours.gravity)
-        learned = np.concatenate(
-            [theirs.parameters, payload, gravity, theirs.damping, theirs.friction, [1.0]]
-        )
+        is_learned = (theirs.damping != ours.damping) | (theirs.friction != ours.friction)
+        drives = np.where(is_learned, [theirs.damping, theirs.friction], 0.0)
+        learned = np.concatenate([theirs.parameters, payload, gravity, *drives, [1.0]])
         self._models["learned"], self.status = learned, status
         self.is_trusted = not given or given.standing > Standing.UNPROVEN
 

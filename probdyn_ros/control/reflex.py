@@ -11,7 +11,7 @@ import numpy as np
 
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.dynamics.robot import Robot
-from probdyn_ros.dynamics.tool import BODY, Tool
+from probdyn_ros.dynamics.tool import BODY, find_tools
 from probdyn_ros.settings.controller import ControllerSettings, per_joint
 
 USUAL_FORCES = 2.0  # the default threshold; neither a usual load nor a real arm's model error reaches it
@@ -39,7 +39,7 @@ class Reflex:
     """`way` (n,) is the travel by which the setpoint gives way at most. `firmness` scales the stiffness."""
 
     def __init__(self, robot: Robot, settings: ControllerSettings) -> None:
-        self._robot, self._reach, self._usual_force = robot, _reach(robot), Tool(robot).usual_force
+        self._robot, self._reach, self._usual_force = robot, _reach(robot), find_tools(robot)[0].usual_force
         self.phase, self.firmness, self.way = Phase.IDLE, 1.0, np.zeros(len(robot.joints))
         self._force, self._torque, self._unfelt = np.zeros(3), self.way, LASTS
         self._age, self._push, self._is_clear = 0.0, 0.0, False

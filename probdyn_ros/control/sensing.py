@@ -5,11 +5,13 @@ from typing import Any
 import numpy as np
 
 from probdyn_ros.base.arrays import Array
+from probdyn_ros.dynamics.roles import Role
 from probdyn_ros.estimator.model import Model
 from probdyn_ros.inference.gaussian import variances
 from probdyn_ros.learning.prior import Prior
 from probdyn_ros.model import spread
 from probdyn_ros.model.tuning import TUNING
+from probdyn_ros.monitor.jump_test import UNMEASURED
 
 PROBES = 24  # states over which the parameters' doubt is averaged
 GENTLE = 0.5  # joint units per second, and per second squared
@@ -26,10 +28,11 @@ def sensing(model: Model) -> dict[str, Any]:
     late = regressor.slices.get("delay")
     unseen = Prior(regressor).unseen_friction(model.knowledge.urdf_error)
     misfit = (arm.factors[spread.DISTANCE] + TUNING.between_zero) * arm.misfit + unseen**2
+    unused = [model.roles[name] is not Role.LEARNED for name in robot.joints]
     per_joint = {
         "position_scale": model.settings.per_joint("position_scale", robot.joints),
         "lead": arm.mean[late] if late else np.zeros(len(low)),
-        "noise": arm.noise,
+        "noise": np.where(unused, UNMEASURED, arm.noise),
         "error": misfit + _doubt(model, low, high),
         "far_error": _doubt(model, low - robot.unit, high + robot.unit),
         "low": low,

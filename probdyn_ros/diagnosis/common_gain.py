@@ -7,7 +7,7 @@ load shows most at the wrist. But a wrong torque constant shows alike at every j
 import numpy as np
 
 from probdyn_ros.diagnosis.evidence import Fit, Record
-from probdyn_ros.dynamics.tool import Tool, branch_tools
+from probdyn_ros.dynamics.tool import find_tools
 
 LIKELY_GAINS = (0.65, 1.4)  # what links that are each 30 % off may do to a whole arm
 FEWEST_JOINTS = 3
@@ -22,7 +22,7 @@ def unlikely_gain(record: Record, fit: Fit) -> float | None:
     if record.trust < 1 or fit.clear.sum() < FEWEST_JOINTS or len(own) < 2 or own.max() > ALIKE * own.min():
         return None
     rows = robot.regressor(record.position, record.velocity, record.acceleration)
-    loads = [rows[..., tool.columns][..., :4] for tool in branch_tools(robot, Tool(robot))]
+    loads = [rows[..., tool.columns][..., :4] for tool in find_tools(robot)]
     tables = record.tables(np.dstack([record.torque, *loads]))
     stack = np.concatenate([table / (size + least) for table, size in zip(tables, record.size, strict=True)])
     # On some motions a load trades off against the gain, so the gain must be unlikely with one and without.

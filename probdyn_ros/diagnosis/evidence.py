@@ -5,7 +5,7 @@ negative. Wrong masses and a payload only put the gain within a range. A gain ou
 price, so that a wrong scale does not hide other mistakes.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ import numpy as np
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.dynamics import prior
 from probdyn_ros.dynamics.robot import Robot
-from probdyn_ros.dynamics.tool import Tool, branch_tools
+from probdyn_ros.dynamics.tool import find_tools
 
 MOVING = 0.02  # rad/s
 FEWEST_ROWS = 30  # with an effort, for a joint to have a say
@@ -67,6 +67,11 @@ class Record:
         return np.array([self.position, self.velocity, self.acceleration, self.effort])
 
     @cached_property
+    def weight(self) -> Array:
+        """That torque's part (N, n) that holds the arm against gravity."""
+        return self.robot.gravity_torque(self.position)
+
+    @cached_property
     def size(self) -> Array:
         """That torque's RMS (n,)."""
         return np.sqrt(np.mean(self.torque**2, axis=0))
@@ -97,10 +102,6 @@ class Record:
             )
         return tables
 
-    def with_effort(self, effort: Array, factor: Array | float = 1.0) -> "Record":
-        """Return the record with other efforts, times a factor (n,)."""
-        return replace(self, effort=effort * factor, scale=self.scale * factor)
-
 
 class Judge:
     """Judges the corrections of one record. What a payload may add is worked out once, for all of them."""
@@ -109,7 +110,7 @@ class Judge:
         robot, poses = record.robot, record.position[:: max(len(record.position) // 20, 1)]
         rows, payload = robot.regressor(poses, 0 * poses, 0 * poses), prior.payload_std(robot)
         self._zero = ZERO_SHARE * np.linalg.norm(np.nan_to_num(record.effort / record.scale), axis=0).max()
-        tools = branch_tools(robot, Tool(robot))
+        tools = find_tools(robot)
         self._payload = 2 * np.sqrt(
             sum(np.mean(rows[..., tool.columns] ** 2, axis=0) @ payload**2 for tool in tools)
         )
@@ -136,6 +137,13 @@ class Judge:
         heard = (measured.sum(axis=0) >= FEWEST_ROWS) & (sizes[:, 4] > 1e-50)
         cost = np.where(heard, cost, 0.0) + BEYOND_LIMITS * record.outside
         return Fit(cost, gain, heard & (without > 4 * left), gain == usual, heard * left / (1 + zero))
+
+
+def shows_dynamics(record: Record) -> Array:
+    """Return which joints (n,) have gone both ways, with an effort that is clearly the URDF's torque."""
+    fit, speed = Judge(record).fit(record), record.velocity / record.robot.unit
+    rows = np.minimum(*(np.sum(way * speed > MOVING, axis=0) for way in (1, -1)))
+    return fit.clear & fit.usual & (rows >= FEWEST_ROWS / 2)
 
 
 def _less_torque(gram: Array, share: Array) -> Array:

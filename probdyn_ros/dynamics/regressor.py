@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from probdyn_ros.base.arrays import Array, changes, whole_turns
-from probdyn_ros.base.errors import ProbdynError, unknown_name
+from probdyn_ros.base.errors import ProbdynError
 from probdyn_ros.dynamics.possible_set import PossibleSet
 from probdyn_ros.dynamics.robot import LINK_PARAMETERS, Robot
+from probdyn_ros.dynamics.roles import Roles
 from probdyn_ros.dynamics.terms import (
     DRIVE_TERMS,
     PRESLIDING,
@@ -21,7 +22,7 @@ from probdyn_ros.dynamics.terms import (
     Term,
     dahl_states,
 )
-from probdyn_ros.dynamics.tool import BODY, Tool, branch_tools
+from probdyn_ros.dynamics.tool import Tool, find_tools, tool_at
 from probdyn_ros.settings.estimator import Settings
 
 Memory = dict[str, Any]
@@ -32,16 +33,23 @@ class Regressor:
     """Y(q, q̇, q̈), for a θ that is the groups in `slices`, one after another.
 
     "links" is as `Robot.parameters`, "payload" is added to the tool's link, and each term has a group of n.
-    `tools` has one for each branch of a tree, and the first is `mount`, on the joint `tool`. Their
-    loads are added to θ at `load_columns`. Y is that of `mounted`, the robot under the learned `gravity`.
+    `tools` has one for each branch of a tree, or for each of the links given, and the first is `mount`, on
+    the joint `tool`. Their loads are added to θ at `load_columns`. Y is that of `mounted`, the robot under
+    the learned `gravity`.
     """
 
-    def __init__(self, robot: Robot, settings: Settings, terms: Sequence[Term] = DRIVE_TERMS) -> None:
+    def __init__(
+        self, robot: Robot, settings: Settings, terms: Sequence[Term] = DRIVE_TERMS, tools: Sequence[str] = ()
+    ) -> None:
         count, rigid = len(robot.joints), len(robot.parameters) + 10
         self.robot, self.mounted, self.terms = robot, robot, tuple(terms)
-        self.mount = Tool(robot, settings.tool_link)
+        self.roles = Roles(robot.description, settings)
+        self.roles.check(robot.joints)
+        self.tools = tuple(Tool(robot, link) for link in tools) or find_tools(
+            robot, settings.tool_link, self.roles
+        )
+        self.mount = self.tools[0]
         self.tool = self.mount.joint
-        self.tools = branch_tools(robot, self.mount)
         self.transmission = settings.transmission_matrix(robot.joints)
         self._to_motors = np.linalg.inv(self.transmission)
         self._coupled = not np.array_equal(self.transmission, np.eye(count))
@@ -179,14 +187,7 @@ class Regressor:
 
     def tool_at(self, link: str) -> tuple[int, Tool]:
         """Return the index of the tool that a link is fixed to, and that tool in the link's frame."""
-        if not link:
-            return 0, self.mount
-        joints = [tool.joint for tool in self.tools]
-        fixed = [f.name for f in self.robot.model.frames if f.type == BODY and f.parentJoint - 1 in joints]
-        if link not in fixed:
-            raise unknown_name("tool's link", link, fixed)
-        tool = Tool(self.robot, link)
-        return joints.index(tool.joint), tool
+        return tool_at(self.robot, self.tools, link)
 
     def load(self, urdf_torque: Array) -> Array:
         """Return the size of the torque at each motor, (..., n)."""

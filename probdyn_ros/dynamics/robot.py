@@ -2,7 +2,7 @@
 
 import copy
 import logging
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import pinocchio as pin
@@ -47,7 +47,7 @@ class Robot:
         *,
         follows_mimics: bool = True,
     ) -> None:
-        description = Description(urdf)
+        self.description = description = Description(urdf)
         chosen = _checked_joints(description, joints)
         mimics = description.followers(chosen) if follows_mimics else {}
         movers = chosen | {name for name, mimic in mimics.items() if mimic.leader in chosen}
@@ -57,12 +57,13 @@ class Robot:
                 "choose fewer with the setting 'joints'"
             )
         self.urdf, self.follows_mimics = urdf, follows_mimics
-        self.skeleton = description.skeleton(movers, {name: mimic.offset for name, mimic in mimics.items()})
+        self._offsets = {name: mimic.offset for name, mimic in mimics.items()}
+        self.skeleton = description.skeleton(movers, self._offsets)
         self.model = pin.buildModelFromXML(self.skeleton)
         self.gravity: Array = np.asarray(gravity, dtype=float)
         self.model.gravity.linear = self.gravity
         self.data = self.model.createData()
-        self.parameters: Array = np.concatenate([i.toDynamicParameters() for i in self.model.inertias][1:])
+        self.parameters: Array = _parameters(self.model)
 
         self.movers: tuple[str, ...] = tuple(self.model.names)[1:]
         self.joints = tuple(name for name in self.movers if name in chosen)
@@ -102,6 +103,12 @@ class Robot:
     def like(self, urdf: str) -> "Robot":
         """Return the same joints of another URDF of this arm."""
         return Robot(urdf, self.joints, self.gravity, follows_mimics=self.follows_mimics)
+
+    def parameters_of(self, links: Collection[str]) -> Array:
+        """Return the part (10 m,) of the URDF's parameters that these links make up."""
+        return _parameters(
+            pin.buildModelFromXML(self.description.skeleton(self.movers, self._offsets, links))
+        )
 
     def copy(self, parameters: ArrayLike | None = None) -> "Robot":
         """Return an independent robot, with other link `parameters` if given. Its `urdf` is unchanged."""
@@ -215,6 +222,10 @@ class Robot:
         configuration, aligned = self.configuration(position), pin.LOCAL_WORLD_ALIGNED
         jacobian = pin.computeFrameJacobian(self.model, self.data, configuration, frame, aligned)
         return self.gathered(jacobian.reshape(6, -1))
+
+
+def _parameters(model: pin.Model) -> Array:
+    return np.concatenate([inertia.toDynamicParameters() for inertia in model.inertias][1:])
 
 
 def _checked_joints(description: Description, joints: Sequence[str]) -> set[str]:

@@ -1,6 +1,7 @@
 """Where an arm carries its payloads."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from probdyn_ros.base.errors import ProbdynError, unknown_name
 from probdyn_ros.dynamics import physical, prior
 from probdyn_ros.dynamics.capacity import check_load
 from probdyn_ros.dynamics.robot import Robot
+from probdyn_ros.dynamics.roles import Roles
 
 BODY = pin.FrameType.BODY
 LOAD_RADIUS = 0.07  # m; the radius of gyration that a load of unknown shape may have
@@ -44,7 +46,7 @@ class Payload(NamedTuple):
 
 
 class Tool:
-    """The named link, or else the end of the longest chain, leaving out a gripper's fingers.
+    """The body at the end of an arm, in the frame of a `link` that is fixed to it.
 
     `columns` are its joint's in the rigid-body regressor. `unknown` (10, 10) is a root of the covariance of
     a load about which nothing is known, and a `usual_force` is about its weight. `tip` (3,) is where the tool
@@ -52,10 +54,9 @@ class Tool:
     farthest link that is fixed to it.
     """
 
-    def __init__(self, robot: Robot, link: str = "") -> None:
+    def __init__(self, robot: Robot, link: str) -> None:
         bodies = {f.name: f for f in robot.model.frames if f.type == BODY and f.parentJoint > 0}
-        self._robot = robot
-        self.link = link or robot.links[_hand(robot, _leaves(robot)[0])]
+        self._robot, self.link = robot, link
         if self.link not in bodies:
             raise unknown_name("moving link for the setting 'tool_link'", self.link, bodies)
         self.joint: int = bodies[self.link].parentJoint - 1
@@ -79,6 +80,13 @@ class Tool:
         sign = np.sign(mass)
         possible = physical.link_parameters(physical.repaired(physical.pseudo_inertia(sign * load.mean)))
         return Payload(self.link, mass, std, *self.body(sign * possible)[1:], sign * possible)
+
+    def described(self, payload: Payload) -> Payload:
+        """Return a payload, which is on this tool, in this link's frame."""
+        if not payload.inertia.any():
+            return payload._replace(link=self.link)
+        center, inertia = self.body(payload.parameters)[1:]
+        return payload._replace(link=self.link, center=center, inertia=inertia)
 
     def body(self, parameters: Array) -> tuple[float, Array, Array]:
         """Return a load's mass, centre (3,) and inertia (3, 3) about it, in the link's frame."""
@@ -123,22 +131,28 @@ class Tool:
         return Load(parameters, shape @ shape.T) if mass else Load(np.zeros(10), np.zeros((10, 10)))
 
 
-def branch_tools(robot: Robot, first: Tool) -> tuple[Tool, ...]:
-    """Return `first`, and then a tool for each other branch of the tree."""
-    chains, tools = [set(chain) for chain in robot.model.supports], [first]
-    driven = set(robot.bodies + 1)
-    for joint in (_hand(robot, leaf) for leaf in _leaves(robot)):
-        own = chains[joint + 1].difference(*(chains[tool.joint + 1] for tool in tools))
-        if own & driven and not any(tool.joint + 1 in chains[joint + 1] for tool in tools):
-            tools.append(Tool(robot, robot.links[joint]))
+def find_tools(robot: Robot, link: str = "", roles: Roles | None = None) -> tuple[Tool, ...]:
+    """Return a tool for each branch of the tree, where a hand ends it. The first is at `link`, if given."""
+    chains, driven = [set(chain) for chain in robot.model.supports], set(robot.bodies + 1)
+    ends = _ends(robot, (roles or Roles(robot.description)).fingers(robot.movers))
+    tools = [Tool(robot, link or robot.links[ends[0] - 1])]
+    for end in ends:
+        own = chains[end].difference(*(chains[tool.joint + 1] for tool in tools))
+        if own & driven and not any(tool.joint + 1 in chains[end] for tool in tools):
+            tools.append(Tool(robot, robot.links[end - 1]))
     return tuple(tools)
 
 
-def arm_joints(robot: Robot) -> list[str]:
-    """Return the joints that move a tool, which leaves out a gripper's fingers."""
-    chains = [robot.model.supports[tool.joint + 1] for tool in branch_tools(robot, Tool(robot))]
-    carriers = {robot.model.names[joint] for chain in chains for joint in chain}
-    return [name for name in robot.joints if name in carriers]
+def tool_at(robot: Robot, tools: Sequence[Tool], link: str) -> tuple[int, Tool]:
+    """Return the index of the tool that a link is fixed to, and that tool in the link's frame."""
+    if not link:
+        return 0, tools[0]
+    joints = [tool.joint for tool in tools]
+    fixed = [f.name for f in robot.model.frames if f.type == BODY and f.parentJoint - 1 in joints]
+    if link not in fixed:
+        raise unknown_name("tool's link", link, fixed)
+    tool = Tool(robot, link)
+    return joints.index(tool.joint), tool
 
 
 def _moved(placement: pin.SE3) -> Array:
@@ -153,19 +167,12 @@ def _point_inertia(mass: float, center: Array) -> Array:
     return mass * (center @ center * np.eye(3) - np.outer(center, center))
 
 
-def _leaves(robot: Robot) -> list[int]:
-    """Pinocchio's indices of the joints that end a branch, those of the longest chains first.
+def _ends(robot: Robot, fingers: set[str]) -> list[int]:
+    """Pinocchio's indices of the joints that end an arm, those of the longest chains first.
 
     A parallel linkage has long chains of mimic joints, so the driven ones count first.
     """
-    ends, chains = set(range(1, robot.model.njoints)) - set(robot.model.parents), robot.model.supports
-    driven = set(robot.bodies + 1)
+    model, driven = robot.model, set(robot.bodies + 1)
+    arms = [joint for joint in range(1, model.njoints) if model.names[joint] not in fingers]
+    ends, chains = set(arms) - {model.parents[joint] for joint in arms}, model.supports
     return sorted(ends, key=lambda end: (-len(driven.intersection(chains[end])), -len(chains[end]), end))
-
-
-def _hand(robot: Robot, leaf: int) -> int:
-    parents = list(robot.model.parents)
-    hand = parents[leaf]
-    is_finger = len(robot.model.supports[leaf]) > 7 and robot.slides[leaf - 1]
-    siblings = parents.count(hand) > 1 and len(robot.model.supports[hand]) > 3
-    return (hand if is_finger or siblings else leaf) - 1

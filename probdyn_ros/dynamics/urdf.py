@@ -4,6 +4,7 @@ import logging
 import math
 import xml.etree.ElementTree as ET
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 from xml.parsers.expat import ExpatError
@@ -37,13 +38,14 @@ class Mimic(NamedTuple):
 
 @dataclass(frozen=True)
 class Joint:
-    """A URDF joint. A limit that the URDF leaves out is infinite."""
+    """A URDF joint, `offset` m from its parent's origin. A limit that the URDF leaves out is infinite."""
 
     name: str
     kind: str
     parent: str
     child: str
     mimic: Mimic | None
+    offset: float
     lower: float
     upper: float
     velocity: float
@@ -53,7 +55,7 @@ class Joint:
 
 
 class Description:
-    """The checked links and joints of a URDF."""
+    """The checked links and joints of a URDF, which start from the link `root`."""
 
     def __init__(self, urdf: str) -> None:
         try:
@@ -71,7 +73,7 @@ class Description:
         self._elements = _by_name(self._root, "joint")
         self.joints = {name: _read_joint(name, element) for name, element in self._elements.items()}
         self._joint_above = {joint.child: joint for joint in self.joints.values()}
-        self._check_tree()
+        self.root = self._checked_root()
 
     @property
     def moving(self) -> list[str]:
@@ -82,6 +84,12 @@ class Description:
     def independent(self) -> list[str]:
         """The moving joints that mimic no other."""
         return [name for name in self.moving if self.joints[name].mimic is None]
+
+    def mass(self, link: str) -> float:
+        """Return a link's mass. One that cannot be read is zero here, and is refused where it is used."""
+        with suppress(ProbdynError):
+            return max(_numbers(self._links[link].find("inertial/mass"), "value", (0.0,), link)[0], 0.0)
+        return 0.0
 
     def followers(self, joints: Collection[str]) -> dict[str, Mimic]:
         """Return the mimic joints that are not among `joints`, each with its last leader."""
@@ -110,16 +118,18 @@ class Description:
             link = joint.parent
         return None
 
-    def skeleton(self, joints: Collection[str], offsets: dict[str, float]) -> str:
+    def skeleton(
+        self, joints: Collection[str], offsets: dict[str, float], only: Collection[str] | None = None
+    ) -> str:
         """Return a URDF of only geometry-free links and joints, in which all but `joints` are fixed.
 
-        The zero of a joint in `offsets` is moved to that position.
+        The zero of a joint in `offsets` is moved to that position. If given, `only` these links have mass.
         """
         robot = ET.Element("robot", name="robot")
         for name in sorted(self._links):
             link = ET.SubElement(robot, "link", name=name)
             inertial = self._links[name].find("inertial")
-            if inertial is not None and self.carrier(name, joints):
+            if inertial is not None and (only is None or name in only) and self.carrier(name, joints):
                 link.append(_checked_inertial(name, inertial))
         for name, joint in sorted(self.joints.items()):
             kind = joint.kind if name in joints else "fixed"
@@ -138,7 +148,7 @@ class Description:
                     move_zero(origin, offsets[name] * direction, joint.kind == "prismatic")
         return ET.tostring(robot, encoding="unicode")
 
-    def _check_tree(self) -> None:
+    def _checked_root(self) -> str:
         for joint in self.joints.values():
             for link in (joint.parent, joint.child):
                 if link not in self._links:
@@ -155,6 +165,7 @@ class Description:
             roots += children.get(link, [])
         if len(roots) < len(self._links):
             raise ProbdynError("the URDF's joints form a loop: a URDF must be a tree")
+        return roots[0]
 
 
 def move_zero(origin: ET.Element, travel: Array, slides: bool) -> None:
@@ -220,7 +231,8 @@ def _read_joint(name: str, element: ET.Element) -> Joint:
     if (leader := attribute("mimic", "joint")) is not None:
         (multiplier,) = _numbers(element.find("mimic"), "multiplier", (1.0,), f"joint {name!r}")
         mimic = Mimic(leader, multiplier, number("mimic", "offset"))
-    return Joint(name, kind, parent, child, mimic, lower, upper, velocity, effort, *drive)
+    offset = math.hypot(*_numbers(element.find("origin"), "xyz", (0, 0, 0), f"joint {name!r}"))
+    return Joint(name, kind, parent, child, mimic, offset, lower, upper, velocity, effort, *drive)
 
 
 def _checked_origin(element: ET.Element, owner: str) -> ET.Element:

@@ -31,7 +31,17 @@ def read_urdf(path: PathLike, xacro_arguments: XacroArguments = ()) -> str:
         raise ProbdynError(f"cannot read the URDF {path}: {error.strerror}; check the path") from error
     try:
         has_macros = check_extent(content)
-    except (expat.ExpatError, LookupError) as error:
+    except ProbdynError:
+        raise
+    except (
+        ValueError,
+        LookupError,
+    ) as error:  # expat reads only UTF-8, UTF-16 and one-byte encodings
+        raise ProbdynError(
+            f"the URDF {path} declares an encoding that cannot be read ({error}): "
+            'save it as UTF-8, with encoding="UTF-8" in its first line'
+        ) from error
+    except expat.ExpatError as error:
         raise ProbdynError(f"the URDF {path} is not valid XML: {error}; repair the file there") from error
     if has_macros or Path(path).suffix == ".xacro":
         return _expanded(path, _assignments(xacro_arguments))

@@ -17,6 +17,7 @@ from probdyn_ros.estimator.estimator import STEP, Estimator
 from probdyn_ros.estimator.learning_queue import Watcher
 from probdyn_ros.estimator.model import Model
 from probdyn_ros.estimator.screening import Screening
+from probdyn_ros.estimator.usable_efforts import UsableEfforts
 from probdyn_ros.inference.gaussian import Seed
 from probdyn_ros.settings.estimator import Settings
 from probdyn_ros.signals.kinematics import OFFLINE_PERIOD, Kinematics
@@ -61,6 +62,7 @@ class _Run(Estimator):
             self.update(sample)
         self.flush()
         self.guard.check_effort()
+        self.held_joints.log()
         pairs = zip(before, self.model.payloads, strict=True)
         loads = {new.link: new.mass - old.mass for old, new in pairs if new.mass != old.mass}
         return LeftOut(_joined(spans + self._queue.learner.retracted), loads)
@@ -123,9 +125,9 @@ def predict(
     """
     kinematics, random = Kinematics(model.robot, model.settings, OFFLINE_PERIOD), np.random.default_rng(seed)
     errors = model.belief.draw(draws, random) - model.belief.mean if draws else None
-    evaluator = model.evaluator()
+    evaluator, efforts = model.evaluator(), UsableEfforts(model)
     memory: Memory = {}
-    for frame in kinematics.frames(samples):
+    for frame in map(efforts.frame, kinematics.frames(samples)):
         expected, drawn = evaluator.effort(frame), None
         if errors is not None:
             motion = frame.position, frame.velocity, frame.acceleration

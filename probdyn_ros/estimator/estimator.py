@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
+from itertools import compress
 from typing import TypeVar
 
 import numpy as np
@@ -30,12 +31,14 @@ from probdyn_ros.estimator.intervals import IntervalScale
 from probdyn_ros.estimator.learning_queue import LearningQueue
 from probdyn_ros.estimator.model import Model
 from probdyn_ros.estimator.screening import Screening
+from probdyn_ros.estimator.usable_efforts import UsableEfforts
 from probdyn_ros.model.evaluator import Evaluator
 from probdyn_ros.monitor.announcements import Announcement
 from probdyn_ros.monitor.interaction import Interaction, Residual
 from probdyn_ros.monitor.monitor import Monitor
 from probdyn_ros.settings.estimator import CONTACT_LIMITS, Settings
 from probdyn_ros.signals.kinematics import ONLINE_PERIOD, Kinematics
+from probdyn_ros.signals.other_joints import HeldJoints
 from probdyn_ros.signals.sample import Sample
 from probdyn_ros.signals.smoother import Frame
 from probdyn_ros.signals.stream import Row
@@ -83,6 +86,8 @@ class Estimator:
         self._executor = executor
         self._kinematics = Kinematics(model.robot, model.settings, self._block_seconds)
         self.guard = self._kinematics.guard
+        self.guard.expect_efforts(model.learned_from)
+        self.held_joints = HeldJoints(model.robot, model.regressor.roles, model.settings)
         self._evaluator = Evaluator(model.regressor.copy(), model.settings, model.snapshot)
         self._unsmoothed: deque[tuple[Model, bool, Interaction]] = deque()
         self._held: dict[int, Residual] = {}
@@ -105,11 +110,13 @@ class Estimator:
         self._queue = LearningQueue(regressor, settings, model.knowledge, self._executor)
         self._screening, self._gate = Screening(model, self._executor), Gate(model, declared)
         self._coverage, self._excursions = Coverage(len(self.robot.joints)), Excursions()
-        self._intervals = IntervalScale(len(self.robot.joints))
+        self._intervals, self._efforts = IntervalScale(len(self.robot.joints)), UsableEfforts(model)
 
     def update(self, sample: Sample) -> Estimates | None:
         """Take a sample. Estimates come out in blocks, once the smoother has seen past their samples."""
         blocks: list[Estimates] = []
+        self.held_joints.push(sample)
+        self._monitor.follow_grippers(sample)
         for row in self.guard.push(sample):
             blocks += self._take(row)
         # If the guard waits for later samples, this one's row must not be told what they show.
@@ -151,16 +158,12 @@ class Estimator:
 
     def reset(self) -> None:
         """Go back to the URDF, without any load."""
-        self._adopt(
-            Model.from_urdf(self.robot, self.settings, self.model.regressor.terms), self.served.declared
-        )
+        prior = Model.from_urdf(self.robot, self.settings, self.model.regressor.terms)
+        self._adopt(prior.found_at(self.model.provenance.urdf_path), self.served.declared)
 
     def restore(self, earlier: Model) -> None:
         """Go back to an earlier model of this arm. The tools keep what they carry now."""
-        earlier.check_robot(self.robot)
-        self._adopt(
-            replace(earlier.with_settings(self.settings), loads=self.model.loads), self.served.declared
-        )
+        self._adopt(earlier.in_place_of(self.model), self.served.declared)
 
     def expect_contact(self, expected: bool = True) -> None:
         """Begin or end work in contact, in which the arm and its loads stay as they are."""
@@ -181,7 +184,8 @@ class Estimator:
 
     def payload_changed(self, stamp: int | None = None) -> None:
         """Weigh the load again. It changes at `stamp` in ns, by default the newest, or within 3 s after."""
-        self._notify(Announcement(self._stamp if stamp is None else int(stamp)))
+        for tool in range(len(self.model.loads)):
+            self._notify(Announcement(self._stamp if stamp is None else int(stamp), tool))
 
     def set_payload(
         self,
@@ -209,6 +213,7 @@ class Estimator:
         friction = self.model.knowledge.friction_ratio(self.model.regressor)
         worn = () if fault else wear(friction, self.settings, self.robot.joints)
         beyond = self._excursions.lines("the arm", self._smoothed)
+        warnings = self.held_joints.warnings() + payload + worn + unexplained
         return Health(
             rate=guard.rate,
             accepted=guard.accepted,
@@ -217,11 +222,11 @@ class Estimator:
             coverage=self._coverage.covered,
             interval_scale=self._intervals.factor,
             error=self._coverage.error,
-            dead=tuple(joint for joint, dead in zip(self.robot.joints, guard.dead, strict=True) if dead),
+            dead=tuple(compress(self.robot.joints, guard.dead)),
             hints=fault or self._screening.findings.hints,
             doubts=self.model.doubts,
             friction=friction.mean,
-            warnings=payload + worn + unexplained + widened(self.model, self._coverage) + beyond,
+            warnings=warnings + widened(self.model, self._coverage) + beyond,
             holding_torque=holding,
             felt_force=monitor.felt_forces(),
         )
@@ -230,7 +235,7 @@ class Estimator:
         # A row is predicted by the model as it was before that row, however late the smoother gives it.
         before, monitor, self._stamp = self.model, self._monitor, row.stamp
         known = monitor.residual
-        monitor.push(row, self._kinematics.trusts_velocity, self.learning)
+        monitor.push(self._efforts.row(row), self._kinematics.trusts_velocity, self.learning)
         felt = Interaction(row.stamp, self._held.pop(row.stamp, monitor.residual))
         self._unsmoothed.append((before, known.touched, felt))
         if self.learning:
@@ -250,11 +255,12 @@ class Estimator:
                 *(self._unsmoothed.popleft() for _ in frame.time), strict=True
             )
             is_free = not any(each.residual.in_doubt for each in interactions)
-            blocks += self._predict(frame, models[0], touched[0], interactions, is_free)
+            usable = self._efforts.frame(frame)
+            blocks += self._predict(usable, models[0], touched[0], interactions, is_free)
             self._smoothed = frame.time[-1]
             if is_free or not models[0].knows_motion:  # a young model's contact may be a mistaken setting
                 self._screening.diagnosis.watch(frame)
-            self._queue.put(frame)
+            self._queue.put(usable)
         return blocks
 
     def _predict(
@@ -284,10 +290,11 @@ class Estimator:
         self.fingerprint, self._new_rows = self.fingerprint.joined(Fingerprint.of(self._new_rows)), []
         self._collect()
         self._queue.submit(self._monitor.labels(np.inf if final else self._smoothed), final)
+        self._efforts.judge(self._screening.diagnosis.record)
         self._screen(final)
 
     def _screen(self, final: bool) -> None:
-        self._screening.submit(self.model.arm.gravity)
+        self._screening.submit(self.model.arm.gravity, self._efforts.withheld)
 
     def _collect(self) -> None:
         if learned := self._queue.result():

@@ -1,5 +1,6 @@
 """A belief about one arm at one moment."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -16,9 +17,10 @@ from probdyn_ros.base.limits import MAX_DRAWS
 from probdyn_ros.dynamics.bodies import inertia_rows, rest_rows
 from probdyn_ros.dynamics.regressor import Memory, Regressor
 from probdyn_ros.dynamics.robot import Robot
+from probdyn_ros.dynamics.roles import Role
 from probdyn_ros.dynamics.terms import DRIVE_TERMS, Term
-from probdyn_ros.dynamics.tool import NO_LOAD, Load, Payload
-from probdyn_ros.estimator import model_file
+from probdyn_ros.dynamics.tool import NO_LOAD, Load, Payload, Tool, tool_at
+from probdyn_ros.estimator import compatibility, model_file
 from probdyn_ros.estimator.fingerprint import Fingerprint
 from probdyn_ros.estimator.holding import Holding
 from probdyn_ros.estimator.projection import pinocchio_model
@@ -33,7 +35,6 @@ from probdyn_ros.model.possible import possible_draws, with_loads
 from probdyn_ros.model.snapshot import Snapshot
 from probdyn_ros.settings.estimator import Settings
 
-PART_OF_THE_MODEL = ("gravity", "transmission", "bandwidth")
 AFRESH = "then reset the estimator, or fit a new model"
 UNSCREENED = (
     "the motion has not yet ruled out a wrong sign, unit or gravity in the efforts: "
@@ -81,7 +82,7 @@ class Model:
         cls, robot: Robot, settings: Settings | None = None, terms: Sequence[Term] = DRIVE_TERMS
     ) -> "Model":
         """Return the prior. Gravity and the joints are the robot's."""
-        settings = _for_robot(settings or Settings(), robot)
+        settings = compatibility.settings_for(robot, settings or Settings())
         regressor = Regressor(robot, settings, terms)
         return cls.of(regressor, settings, Knowledge.of_urdf(regressor))
 
@@ -117,7 +118,13 @@ class Model:
     def for_sister(self) -> "Model":
         """Return the prior for another arm of the same type."""
         settings = replace(self.settings, arm_name="")
-        return Model.of(self.regressor, settings, for_sister(self.regressor, self.knowledge))
+        sister = Model.of(self.regressor, settings, for_sister(self.regressor, self.knowledge))
+        return sister.found_at(self.provenance.urdf_path)
+
+    def found_at(self, urdf_path: PathLike) -> "Model":
+        """Return the model with a note of the file that its URDF came from, unless that is empty."""
+        path = os.path.realpath(os.path.expanduser(urdf_path))
+        return replace(self, provenance=self.provenance._replace(urdf_path=path)) if urdf_path else self
 
     @property
     def robot(self) -> Robot:
@@ -227,6 +234,19 @@ class Model:
         """The data's part of the arm's posterior precision, shape (p, p)."""
         return self.knowledge.evidence.information()
 
+    @cached_property
+    def learned_from(self) -> Array:
+        """Which joints' efforts (n,) it has learned from, and still uses."""
+        drives = self.information.diagonal()[self.regressor.slices["payload"].stop :]
+        counted = self.knowledge.evidence.bands.counts[0] > 0
+        ignored = np.array(self.regressor.roles.ignored(self.robot.joints))
+        return (counted | drives.reshape(-1, len(counted)).any(axis=0)) & ~ignored
+
+    @property
+    def roles(self) -> dict[str, Role]:
+        """The role of each moving joint of the URDF."""
+        return self.regressor.roles.settled(self.robot.joints, self.learned_from)
+
     @property
     def noise_std(self) -> Array:
         """The spread (n,) of the raw effort about the model, in motion."""
@@ -247,6 +267,11 @@ class Model:
         """The same for each branch's tool, starting with `payload`."""
         pairs = zip(self.regressor.tools, self.loads, strict=True)
         return tuple(tool.payload(load, self.in_doubt, self.unchecked) for tool, load in pairs)
+
+    def payload_at(self, link: str) -> Payload:
+        """Return the load on the tool that a link is fixed to, in that link's frame."""
+        index, tool = self.regressor.tool_at(link)
+        return tool.payload(self.loads[index], self.in_doubt, self.unchecked)
 
     def evaluator(self, memory: Memory | None = None) -> Evaluator:
         """Return an evaluator for one motion, with scratch memory of its own."""
@@ -311,61 +336,39 @@ class Model:
 
     def with_settings(self, settings: Settings) -> "Model":
         """Return the model with other settings for its stream, refusing those that it was built on."""
-        settings = replace(settings, joints=settings.joints or self.settings.joints)
-        joints, old = self.robot.joints, self.settings
-        if set(settings.joints or joints) != set(joints):
-            raise ProbdynError(
-                f"the model is for the joints {', '.join(joints)}: use those, or learn a new one"
-            )
-        for name in PART_OF_THE_MODEL:
-            same = getattr(settings, name) == getattr(old, name)
-            if name == "transmission":
-                same = np.array_equal(settings.transmission_matrix(joints), self.regressor.transmission)
-            if not same:
-                raise ProbdynError(
-                    f"the model was learned with the setting {name!r} at {getattr(old, name)!r}: "
-                    "keep that value, or learn a new model"
-                )
-        regressor = self.regressor
-        if settings.tool_link != old.tool_link:
-            regressor = Regressor(self.robot, settings, regressor.terms).under(regressor.gravity)
-            if regressor.tool != self.regressor.tool:
-                raise ProbdynError(
-                    f"the model was learned with the setting 'tool_link' at {self.regressor.mount.link!r}: "
-                    "name a link that is fixed to that one, or learn a new model"
-                )
-        return replace(self, regressor=regressor, settings=_for_robot(settings, self.robot))
+        settings, old = replace(settings, joints=settings.joints or self.settings.joints), self.settings
+        compatibility.check_settings(self.robot, old, settings)
+        settings = compatibility.settings_for(self.robot, settings)
+        if (settings.tool_link, settings.joint_roles) == (old.tool_link, old.joint_roles):
+            return replace(self, settings=settings)
+        return self._rebuilt(self.robot, settings)
+
+    def with_urdf(self, urdf: str) -> "Model":
+        """Return the model with a newer URDF of the same arm, which may have other frames and limits."""
+        if urdf == self.robot.urdf:
+            return self
+        robot = compatibility.described_anew(self.robot, urdf)
+        is_known = robot.model.existBodyName(self.settings.tool_link)
+        return self._rebuilt(robot, self.settings if is_known else replace(self.settings, tool_link=""))
+
+    def in_place_of(self, later: "Model") -> "Model":
+        """Return it with the URDF, the settings and the loads of a later model, or raise unless they fit."""
+        self.check_robot(later.robot)
+        model = self.with_urdf(later.robot.urdf).with_settings(later.settings)
+        carried = {tool.joint: load for tool, load in zip(later.regressor.tools, later.loads, strict=True)}
+        return replace(model, loads=tuple(carried.get(tool.joint, NO_LOAD) for tool in model.regressor.tools))
 
     def check_robot(self, robot: Robot) -> None:
         """Raise unless the model is for these joints of this URDF. Visuals and comments may differ."""
-        own = self.robot
-        if robot.joints != own.joints:
-            raise ProbdynError(
-                f"the model is for the joints {', '.join(own.joints)}, not {', '.join(robot.joints)}: "
-                "use those joints, or another model file"
-            )
-        if not own.follows_mimics:
-            robot = Robot(robot.urdf, robot.joints, robot.gravity, follows_mimics=False)
-        state = np.sin(np.arange(3 * 4 * len(own.joints))).reshape(3, 4, -1)
-        for what, ours, theirs in (
-            ("gravity", own.gravity, robot.gravity),
-            ("inertias", own.parameters, robot.parameters),
-            ("geometry", own.copy().regressor(*state), robot.copy().regressor(*state)),
-        ):
-            if ours.shape != theirs.shape or not np.allclose(ours, theirs, atol=1e-7):
-                raise ProbdynError(
-                    f"the model is for a URDF with other {what}: use the URDF and settings that it was "
-                    "learned with, or another model file"
-                )
+        compatibility.check_robot(self.robot, robot)
 
-
-def _for_robot(settings: Settings, robot: Robot) -> Settings:
-    if set(settings.joints or robot.joints) != set(robot.joints):
-        raise ProbdynError(
-            f"the setting 'joints' differs from the robot's, {', '.join(robot.joints)}: make them agree"
+    def _rebuilt(self, robot: Robot, settings: Settings) -> "Model":
+        """The tools stay, and the one at `tool_link` comes first."""
+        links, loads = [robot.links[tool.joint] for tool in self.regressor.tools], list(self.loads)
+        index, first = tool_at(robot, [Tool(robot, link) for link in links], settings.tool_link)
+        del links[index]
+        regressor = Regressor(robot, settings, self.regressor.terms, [first.link, *links])
+        loads.insert(0, loads.pop(index))
+        return replace(
+            self, regressor=regressor.under(self.arm.gravity), settings=settings, loads=tuple(loads)
         )
-    if settings.gravity not in (Settings().gravity, tuple(robot.gravity)):
-        raise ProbdynError("the setting 'gravity' differs from the robot's: give it to the Robot too")
-    for name in ("effort_scale", "position_scale", "contact_torque"):
-        settings.per_joint(name, robot.joints)
-    return replace(settings, gravity=tuple(robot.gravity))

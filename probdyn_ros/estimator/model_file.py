@@ -18,7 +18,7 @@ from probdyn_ros.base.limits import MAX_URDF_BYTES
 from probdyn_ros.dynamics.regressor import Regressor
 from probdyn_ros.dynamics.robot import Robot
 from probdyn_ros.dynamics.terms import Term
-from probdyn_ros.dynamics.tool import NO_LOAD, Load
+from probdyn_ros.dynamics.tool import NO_LOAD, Load, find_tools
 from probdyn_ros.estimator import format_1, format_2
 from probdyn_ros.estimator.fingerprint import Fingerprint
 from probdyn_ros.estimator.holding import Holding
@@ -168,8 +168,8 @@ def _arm(header: dict[str, Any], terms: Sequence[Term], version: int) -> tuple[R
         if robot.has_mimics:
             log.warning("the model was learned with its mimic joints held at zero: learn a new one")
         robot = robot if held.skeleton == robot.skeleton else held
-    mounted = dataclasses.replace(settings, tool_link=header["tool_link"])
-    return Regressor(robot, mounted, [known[name] for name in header["terms"]]), settings
+    tools = header["tools"] if version > 1 else [tool.link for tool in find_tools(robot, header["tool_link"])]
+    return Regressor(robot, settings, [known[name] for name in header["terms"]], tools), settings
 
 
 def _most_bytes(regressor: Regressor) -> int:

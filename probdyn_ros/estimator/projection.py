@@ -18,6 +18,7 @@ from probdyn_ros.dynamics.bodies import (
     probe_states,
     rest_rows,
 )
+from probdyn_ros.dynamics.possible_set import PossibleSet
 from probdyn_ros.dynamics.prior import POWERS
 from probdyn_ros.dynamics.regressor import Regressor
 from probdyn_ros.inference.gaussian import Z_95, variances
@@ -45,6 +46,8 @@ class Holds(IntEnum):
 @dataclass(frozen=True)
 class PhysicalModel:
     """What a URDF can hold: `parameters` (10 m,) as in `Robot`, and `damping` and `friction` (n,).
+
+    Those two are the URDF's own for a joint whose friction the data has not shown.
 
     `unheld` is the share of the learned torque that this misses, over the data learned from (RMS, weighted
     by the noise), and `unheld_before` is the same for the original URDF. `refitted` gives the size, as such
@@ -86,6 +89,9 @@ def physical_model(model: "Model", holds: Holds = Holds.BODIES) -> PhysicalModel
     size, count = len(robot.parameters), len(robot.joints)
     learned = model.belief.mean.copy()
     learned[slices.get("delay", slice(0))] = 0  # the sensor's, not the arm's
+    # A joint's drive that never slid with an effort has only the prior's guess, which is no measurement.
+    has_slid = _has_slid(model)
+    learned[regressor.is_passive] *= np.resize(has_slid, regressor.is_passive.sum())
     # Older data was taken with another load, so the payload must join its link before any data is refitted.
     learned[slices["links"]], learned[slices["payload"]] = body_matrix(regressor) @ learned, 0
     rests = middle_pose(robot) + SPRING_REACH * np.outer([-1, 1], robot.unit)
@@ -115,9 +121,10 @@ def physical_model(model: "Model", holds: Holds = Holds.BODIES) -> PhysicalModel
 
     misfit = norm(learned - embed @ refit(model.information)[0]) ** 2
     metric = model.information * REFIT_WEIGHT / max(misfit, REFIT_WEIGHT) + weighted.T @ weighted
-    best = regressor.possible_set.closest(*refit(metric))
+    best = _closest_possible(regressor, *refit(metric))
 
     drives = np.where(best[size:] < 1e-3 * std[size:], 0.0, best[size:]).reshape(-1, count)
+    drives[:3] *= has_slid
     inertia, link_inertia = diagonal.mean(axis=0) @ learned, diagonal.mean(axis=0)[:, :size] @ best[:size]
     springs = drives[3:] if holds == Holds.SPRINGS else np.zeros((2, count))
     original = np.zeros(len(best))
@@ -125,8 +132,8 @@ def physical_model(model: "Model", holds: Holds = Holds.BODIES) -> PhysicalModel
     total, index = norm(learned) or 1.0, np.arange(len(learned))
     return PhysicalModel(
         parameters=best[:size],
-        damping=drives[0],
-        friction=drives[1],
+        damping=np.where(has_slid, drives[0], robot.damping),
+        friction=np.where(has_slid, drives[1], robot.friction),
         unheld=norm(learned - embed @ best) / total,
         unheld_before=norm(learned - embed @ original) / total,
         refitted={
@@ -153,6 +160,29 @@ def pinocchio_model(model: "Model") -> pin.Model:
         values[arm.bodies] = getattr(physical, name)
         setattr(arm.model, name, values)
     return arm.model
+
+
+def _closest_possible(regressor: Regressor, target: Array, precision: Array) -> Array:
+    """A hand stays possible without its fingers, so that an export can leave those as they are."""
+    robot, description = regressor.robot, regressor.robot.description
+    fingers, moving = regressor.roles.grippers.difference(robot.movers), set(description.moving)
+    if not fingers:
+        return regressor.possible_set.closest(target, precision)
+    links = {
+        each.child
+        for each in description.joints.values()
+        if description.carrier(each.child, moving) in fingers
+    }
+    kept = np.zeros(len(target))
+    kept[: len(robot.parameters)] = own = robot.parameters_of(links)
+    return kept + PossibleSet(robot.parameters - own).closest(target - kept, precision)
+
+
+def _has_slid(model: "Model") -> Array:
+    """Return the joints (n,) whose friction the data shows better than the prior does."""
+    if not (viscous := model.regressor.slices.get("viscous")):
+        return model.learned_from
+    return model.information.diagonal()[viscous] * model.widest_prior_std[viscous] ** 2 > 1
 
 
 def _maps(regressor: Regressor, holds: Holds, rests: Array) -> tuple[Array, Array]:

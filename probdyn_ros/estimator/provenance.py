@@ -7,11 +7,15 @@ MOST_SOURCES = 20
 
 
 class Provenance(NamedTuple):
-    """`made` and `changed` are None where they are not known. `sources` are the first and the latest."""
+    """`made` and `changed` are None where they are not known. `sources` are the first and the latest.
+
+    `urdf_path` is the file that the description came from, if any, near which its meshes may still be.
+    """
 
     made: datetime | None = None
     changed: datetime | None = None
     sources: tuple[str, ...] = ()
+    urdf_path: str = ""
 
     @classmethod
     def new(cls) -> "Provenance":
@@ -22,14 +26,14 @@ class Provenance(NamedTuple):
         """Return it as it is once the model has learned more, from the `sources` if any are named."""
         known = [name for name in dict.fromkeys([*self.sources, *sources]) if name]
         del known[1 : max(len(known) - MOST_SOURCES + 1, 1)]
-        return Provenance(self.made, datetime.now(timezone.utc), tuple(known))
+        return self._replace(changed=datetime.now(timezone.utc), sources=tuple(known))
 
     def plain(self) -> dict[str, object]:
         """Return it as JSON holds it, with ISO 8601 dates."""
         dates = {
             key: date and date.isoformat() for key, date in (("made", self.made), ("changed", self.changed))
         }
-        return {**dates, "sources": list(self.sources)}
+        return {**dates, "sources": list(self.sources), "urdf_path": self.urdf_path}
 
     @classmethod
     def from_plain(cls, plain: dict) -> "Provenance":
@@ -38,4 +42,4 @@ class Provenance(NamedTuple):
             datetime.fromisoformat(plain[key]).astimezone(timezone.utc) if plain.get(key) else None
             for key in ("made", "changed")
         )
-        return cls(made, changed, tuple(map(str, plain.get("sources", ()))))
+        return cls(made, changed, tuple(map(str, plain.get("sources", ()))), str(plain.get("urdf_path", "")))

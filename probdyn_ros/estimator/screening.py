@@ -19,10 +19,11 @@ class Screening:
         self._judged: Array | None = None
         self._running: Future[Findings] | None = None
 
-    def submit(self, gravity: Array) -> None:
-        """Start on the record, if it is new, with the `gravity` that has been learned."""
-        if (record := self.diagnosis.record) is not self._judged:
-            self._judged = record
+    def submit(self, gravity: Array, withheld: Array) -> None:
+        """Start on a new record, with the learned `gravity` and without the `withheld` efforts (n,)."""
+        if (record := self.diagnosis.record) is not self._judged and record is not None:
+            self._judged, record = record, record.copy()
+            record[3][:, withheld] = float("nan")
             self._running = started(self._executor, self.diagnosis.judge, record, gravity)
 
     def collect(self) -> None:

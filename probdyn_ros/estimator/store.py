@@ -13,7 +13,6 @@ from typing import Any
 
 from probdyn_ros.base.errors import ProbdynError
 from probdyn_ros.base.files import atomic_write
-from probdyn_ros.dynamics.robot import Robot
 from probdyn_ros.estimator.history import Copy, History
 from probdyn_ros.estimator.model import Model
 from probdyn_ros.settings.node import NodeSettings
@@ -58,18 +57,17 @@ class ModelStore:
         if self._digest is None:
             return None
         model = Model.load(self.path)
+        model = self.described(model, urdf) if urdf else model
         with self._fitting():
             model = model.with_settings(model.settings.updated(given, model.robot.joints))
-        if urdf:
-            self.check(model, urdf)
         written = datetime.fromtimestamp(self.path.stat().st_mtime, timezone.utc)
         self._saved, self._loaded = model, model.provenance.changed or written
         return model
 
-    def check(self, model: Model, urdf: str) -> None:
-        """Raise unless the file's model is for the arm of this URDF."""
+    def described(self, model: Model, urdf: str) -> Model:
+        """Return the file's model with the frames of this URDF, or raise unless it is for that arm."""
         with self._fitting():
-            model.check_robot(Robot(urdf, model.robot.joints, model.settings.gravity))
+            return model.with_urdf(urdf)
 
     def save(self, model: Model) -> Future[str]:
         """Start a save. Its result is the `problem`, so empty on success."""
@@ -93,8 +91,7 @@ class ModelStore:
             raise ProbdynError(f"{self.history.folder} has no earlier model")
         try:
             earlier = Model.load(copies[-1].path)  # before keeping another copy can thin it out
-            earlier.check_robot(model.robot)
-            earlier.with_settings(model.settings)
+            earlier.in_place_of(model)
         except ProbdynError as error:
             self._rolled_to = copies[-1]
             raise ProbdynError(f"passed over {copies[-1].path}, so call again: {error}") from error

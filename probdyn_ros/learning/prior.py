@@ -8,6 +8,8 @@ from probdyn_ros.dynamics.regressor import Regressor
 from probdyn_ros.learning.evidence import Structure
 from probdyn_ros.learning.tuning import TUNING
 
+FINGER_DOUBT = 1e-4  # of a link's
+
 
 class Prior:
     """Effort limits play no part in it, and nor do a URDF's damping and friction: all are often made up."""
@@ -19,7 +21,12 @@ class Prior:
         own_zero = zeros and self._support == np.arange(zeros.start, zeros.stop)[:, None]
         self._constant = None if own_zero is None else own_zero.argmax(axis=1)
         self._guess = prior.guessed_torque_scale(robot)
-        self._bodies = np.concatenate([prior.link_std(robot).ravel(), np.zeros(10)])
+        bodies = prior.link_std(robot)
+        # The arm's efforts cannot tell a finger's mass from its hand's, so the hand takes all the doubt.
+        fingers = np.isin(robot.movers, list(regressor.roles.fingers(robot.movers)))
+        fingers[[tool.joint for tool in regressor.tools]] = False
+        bodies[fingers] *= FINGER_DOUBT
+        self._bodies = np.concatenate([bodies.ravel(), np.zeros(10)])
         kinds = np.where(prior.lacks_inertia(robot), "unknown link", "link").tolist()
         for tool in regressor.tools:
             kinds[tool.joint] = "tool link"  # URDFs omit grippers

@@ -84,6 +84,18 @@ class Interaction(NamedTuple):
         residual = self.residual
         return residual.regressor.mount.payload(residual.loads[0], residual.in_doubt, residual.unchecked)
 
+    def wrench_at(self, link: str) -> Wrench:
+        """Return the wrench on the tool that a link is fixed to, at that link and in the root's axes."""
+        residual = self.residual
+        robot, tool = residual.regressor.robot, residual.regressor.tool_at(link)[1]
+        return wrench.at_tool(robot, tool, residual.position, residual.torque, residual.variance)
+
+    def payload_at(self, link: str) -> Payload:
+        """Return the load on that tool, in the link's frame."""
+        residual = self.residual
+        index, tool = residual.regressor.tool_at(link)
+        return tool.payload(residual.loads[index], residual.in_doubt, residual.unchecked)
+
     @property
     def mass(self) -> float:
         """The payload's mass alone, which costs less."""

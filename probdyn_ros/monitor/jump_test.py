@@ -1,9 +1,12 @@
 """A χ² test of the band-passed residual. The model's error is slow, so a hit shows there first."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.dynamics.regressor import Regressor
+from probdyn_ros.dynamics.tool import Tool
 from probdyn_ros.model.snapshot import Snapshot
 from probdyn_ros.model.spread import PARAMETERS, friction_band
 from probdyn_ros.monitor.announcements import Announcements
@@ -35,7 +38,8 @@ class JumpTest:
         self._noise = Noise(len(regressor.robot.joints))
         self._jump = np.zeros(len(regressor.robot.joints))
         self.moving = self._age = self._quiet = 0.0
-        self.jumped = self.stirred = self._rested = -np.inf
+        self.jumped = self.stirred = self._rested = self._time = self._waits_until = -np.inf
+        self.waits = self._is_excused = False
 
     @property
     def has_settled(self) -> bool:
@@ -104,8 +108,20 @@ class JumpTest:
             self.noise = np.where(tick.measured, self.noise, UNMEASURED)
             self.variance[~tick.measured] = UNMEASURED
 
-    def test(self, tick: Tick, loads: Array, announcements: Announcements) -> bool:
-        """Return whether the residual has just jumped. The covariance `loads` begins with that of φ."""
+    def excuse(self) -> None:
+        """Take a jump that `waits` for a change of load, which the bank will have taken up in two steps."""
+        if self.waits:
+            self._waits_until, self._is_excused = self._time + 2 * TUNING.step, True
+
+    def test(self, tick: Tick, loads: Array, announcements: Announcements, gripping: Sequence[Tool]) -> bool:
+        """Return whether the residual has just jumped. The covariance `loads` begins with that of φ.
+
+        A load changes before its gripper is seen to move. So a jump that a load on one of the `gripping`
+        tools could give `waits` for a moment, and counts from then unless it has been excused.
+        """
+        self._time = tick.time
+        if self.waits and tick.time > self._waits_until:
+            self.waits, self.jumped = False, self.jumped if self._is_excused else tick.time
         jump, limit, arm = self._jump, self._limits[tick.efforts], self._arm
         if not (self._noise.is_known and jump @ (jump / self.variance) > limit / 2):
             return False
@@ -117,16 +133,31 @@ class JumpTest:
             np.diag(self.variance) + unsure @ arm.covariance @ unsure.T + announcements.covariance(rows)
         )
         covariance += loaded @ loads[: loaded.shape[1], : loaded.shape[1]] @ loaded.T
-        force, rest = force_distance(self._regressor, tick.position, jump, covariance)
-        distance = force + TUNING.moment * rest
-        has_jumped = distance > limit
+        distance = self._distance(tick, covariance)
+        has_jumped = bool(distance > limit)
+        if has_jumped and gripping:
+            self._wait_for_gripper(tick, covariance, gripping)
         if has_jumped or (distance > limit / 2 and tick.time > self._rested + TUNING.margin):  # starts jolt
             self.stirred = float(tick.time)
         if has_jumped or announcements.pending:
             self._tables[1] = 0  # so that the next change shows by itself
         if has_jumped:
             self.jumped = float(tick.time)
-        return bool(has_jumped)
+        return has_jumped
+
+    def _distance(self, tick: Tick, covariance: Array) -> float:
+        force, rest = force_distance(self._regressor, tick.position, self._jump, covariance)
+        return force + TUNING.moment * rest
+
+    def _wait_for_gripper(self, tick: Tick, covariance: Array, gripping: Sequence[Tool]) -> None:
+        columns = [self._tables[0, :, tool.columns] @ tool.unknown for tool in gripping]
+        if (
+            self._distance(tick, covariance + sum(each @ each.T for each in columns))
+            > self._limits[tick.efforts]
+        ):
+            self.waits = False
+        elif tick.time > self.jumped + TUNING.margin:
+            self.waits, self._waits_until, self._is_excused = True, tick.time + TUNING.gripper_delay, False
 
     def measure_noise(self, tick: Tick, touched: bool) -> None:
         """Count the newest jump as noise, unless a hit is near. Jumps that never pause are noise too."""

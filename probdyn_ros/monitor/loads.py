@@ -8,7 +8,7 @@ import numpy as np
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.dynamics.tool import Load
 from probdyn_ros.monitor.bank import FilterBank
-from probdyn_ros.monitor.causes import DeadWeight
+from probdyn_ros.monitor.causes import Cause, DeadWeight
 from probdyn_ros.monitor.state_space import Layout, Step
 from probdyn_ros.monitor.tuning import TUNING
 
@@ -33,12 +33,13 @@ class Loads:
         if self._moved > TUNING.horizon:
             self.unchecked = 0.0
 
-    def update(self, bank: FilterBank, now: float, announced: bool, keep: bool) -> None:
+    def update(self, bank: FilterBank, now: float, announced: Sequence[Cause], keep: bool) -> None:
         """Follow the leader. An `announced` change needs no proof, and `keep` holds the carried loads."""
         unproven = [event for event in bank.history if event.cause.mimic and not event.proven]
         is_old = bool(unproven) and now > unproven[-1].time + TUNING.margin
         rivals = (history for history in bank.suspects(TUNING.decisive) if bank.event not in history[:-1])
-        if unproven and (announced or (is_old and not any(rivals))):
+        is_announced = all(event.cause in announced for event in unproven)
+        if unproven and (is_announced or (is_old and not any(rivals))):
             for event in unproven:
                 event.proven = True
             unproven, self.unchecked = [], 0.0

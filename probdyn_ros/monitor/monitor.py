@@ -13,6 +13,7 @@ from probdyn_ros.model.snapshot import Snapshot
 from probdyn_ros.monitor import wrench
 from probdyn_ros.monitor.announcements import Announcement
 from probdyn_ros.monitor.causes import DriverFault
+from probdyn_ros.monitor.grippers import Grippers
 from probdyn_ros.monitor.interaction import Residual
 from probdyn_ros.monitor.jump_test import UNMEASURED, JumpTest
 from probdyn_ros.monitor.lasting_contact import LastingContact
@@ -23,6 +24,7 @@ from probdyn_ros.monitor.state_space import StateSpace
 from probdyn_ros.monitor.tracker import Tracker
 from probdyn_ros.monitor.tuning import TUNING
 from probdyn_ros.settings.estimator import Settings
+from probdyn_ros.signals.sample import Sample
 from probdyn_ros.signals.stream import Row
 
 
@@ -49,6 +51,7 @@ class Monitor:
         self.tracker, self._observer = Tracker(self._space, loads), Observer(regressor)
         self._jumps = JumpTest(regressor, self._significant)
         self._contact = LastingContact(regressor, self._significant)
+        self._grippers, self._untouched = Grippers(regressor, settings), 0.0
         self._rows: list[Row] = []
         self._ticks: list[Tick] = []
         self._waiting: list[Announcement] = []
@@ -88,6 +91,19 @@ class Monitor:
         """Take word of a load. It waits for its stamp, and an unknown load also for the end of work."""
         self._waiting = sorted([*self._waiting, announcement], key=lambda each: each.stamp)
         self._open_announcements()
+
+    def follow_grippers(self, sample: Sample) -> None:
+        """Take a sample before its row, and announce a change of load where it shows a gripper at work."""
+        newest = self._newest
+        for tool, begins in self._grippers.push(sample, newest.time) if newest else ():
+            announcements = self.tracker.announcements
+            if not (newest and self._heeds_gripper(tool)):
+                continue
+            if begins or not (self.is_moving or tool in announcements.pending):
+                self._jumps.excuse()
+                self.announce(Announcement(newest.stamp, tool))
+            elif not self.is_moving:
+                announcements.prolong(tool)
 
     def take_declared(self) -> tuple[tuple[int, Load], ...]:
         """Return the declared loads that have taken effect since the last call, with their tools' indices."""
@@ -129,6 +145,20 @@ class Monitor:
         robot, tool, position = self._regressor.robot, self._regressor.mount, self.residual.position
         return wrench.felt_forces(robot, tool, position, self._jumps.variance, self._significant[-1])
 
+    @property
+    def _was_touched(self) -> bool:
+        return self.residual.touched and self._untouched < self.tracker.now - TUNING.margin
+
+    def _heeds_gripper(self, tool: int) -> bool:
+        """A declaration is more exact, and a force that was there before the gripper moved is no load."""
+        tracker, announcements = self.tracker, self.tracker.announcements
+        is_declared = tool in announcements.pending and tool in announcements.declared
+        is_waiting = any(each.tool == tool and not each.load for each in self._waiting)
+        is_learning = not tracker.space.knowledge.knows_motion or (tracker.is_first_lesson and self.is_moving)
+        return not (
+            is_declared or is_waiting or is_learning or (self._was_touched and not tracker.expects_contact)
+        )
+
     def _restart(self) -> None:
         self._observer, self._rows, self._ticks = Observer(self._regressor), [], []
         self._jumps.restart()
@@ -149,7 +179,8 @@ class Monitor:
         jumps.update(tick)
         if not jumps.has_settled:
             return
-        if jumps.test(tick, tracker.parameters[1], tracker.announcements):
+        gripping = [] if self.is_moving or self._was_touched else self._grippers.at_work(tick.time)
+        if jumps.test(tick, tracker.parameters[1], tracker.announcements, gripping):
             tracker.probation.bar_contact(tick.time, tick.time)
         if not isinstance(tracker.bank.event.cause, DriverFault):
             jumps.measure_noise(tick, self._contact.holds)
@@ -195,9 +226,10 @@ class Monitor:
             # A jump counts until the bank has seen it. Without any effort, no contact can be ruled out.
             has_jumped = jumps.jumped > max(tick.time - 1.25 * TUNING.step, self._contact.ended)
             touched = has_jumped or self._contact.holds or not tick.efforts
+            self._untouched = self._untouched if touched else tick.time
         else:
             measured, touched = (self._slow, self._slow, self._slow + UNMEASURED), False
         loads = touched or tracker.is_weighing, tracker.loads.likely, tracker.loads.unchecked
-        self.residual = Residual(self._regressor, touched, touched, *loads, *measured)
+        self.residual = Residual(self._regressor, touched, touched and not jumps.waits, *loads, *measured)
         if self._limits.are_set and tick and tick.efforts and self.remedy is None:
             self.residual.contact = self._limits.are_exceeded(self.residual)

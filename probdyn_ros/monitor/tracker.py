@@ -1,6 +1,6 @@
 """Runs the filter bank through a stream, and draws from it the loads and the rows that may be learned."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -37,6 +37,11 @@ class Tracker:
         return self.space.last.time if self.space.last else 0.0
 
     @property
+    def is_first_lesson(self) -> bool:
+        """Whether the model began in this run, and its errors are still much like light forces or loads."""
+        return self._is_first_run and self.space.knowledge.is_young
+
+    @property
     def is_weighing(self) -> bool:
         """Whether the loads may have changed, or be about to, by more than their own doubt."""
         return self.loads.likely is not self.loads.carried or self.announcements.awaits(self.loads.carried)
@@ -69,12 +74,12 @@ class Tracker:
         tool, load, old = announcement.tool, announcement.load, self.loads.carried
         self.announcements.open(announcement, old)
         self.probation.bar(self.now, self.now)
-        for cause in (
-            [self._transitions.declare(tool, load, old[tool])] if load else self._transitions.new_loads
-        ):
-            self._impose({cause: 0.0})
+        transitions = self._transitions
+        self._impose(
+            {transitions.declare(tool, load, old[tool]) if load else transitions.new_loads[tool]: 0.0}
+        )
         self.loads.unchecked = 0.0
-        self._conclude(announced=True)
+        self._conclude(list(self.announcements.pending))
 
     def tare(self, step: Step) -> None:
         """Rule out any force, and weigh the last `step` again."""
@@ -82,7 +87,7 @@ class Tracker:
         self._impose(self._transitions.at_tare(residual, loads_change=not self.expects_contact))
         self.bank.update(step, self._transitions.log_prior)
         self.bias = self.bank.error
-        self._conclude(announced=True)
+        self._conclude(range(len(self.loads.carried)))
 
     def update(self, step: Step, learning: bool) -> None:
         """Compare the causes on the next step."""
@@ -108,14 +113,13 @@ class Tracker:
         bank.update(step, transitions.log_prior)
 
         self.probation.hold(step.time, learning and not self.expects_contact)
-        # A first lesson's errors are much like light forces, so only those that are felt keep its rows out.
-        if not (self._is_first_run and self.space.knowledge.is_young):
+        if not self.is_first_lesson:  # in which only a force that is felt keeps rows out
             self.probation.bar_suspects(bank, step.time)
         if not self.expects_contact:
             # At rest, a declared load may still be on its way, and any other is weighed only while it is new.
-            pending, is_old = self.announcements.pending, step.time > bank.event.time + TUNING.horizon
-            keep = step.moving < 0.5 and bool(pending.load if pending else is_old and bank.event is latest)
-            self._conclude(announced=bool(pending and not pending.load), keep=keep)
+            announced, is_old = self.announcements.unknown, step.time > bank.event.time + TUNING.horizon
+            is_settled = not announced if self.announcements.pending else is_old and bank.event is latest
+            self._conclude(announced, keep=step.moving < 0.5 and is_settled)
 
     def _begin(self) -> None:
         self.parameters = self.space.begin(self.loads.carried)
@@ -127,6 +131,6 @@ class Tracker:
         self.bank.branch(self.now, odds, self.space.last.stuck if self.space.last else 0.0, only=True)
         self._put_off = {}
 
-    def _conclude(self, announced: bool, keep: bool = False) -> None:
+    def _conclude(self, announced: Iterable[int], keep: bool = False) -> None:
         self.parameters = self.bank.parameters
-        self.loads.update(self.bank, self.now, announced, keep)
+        self.loads.update(self.bank, self.now, [self._transitions.new_loads[i] for i in announced], keep)

@@ -86,10 +86,12 @@ class Transitions:
         if latest.disturbs:
             odds |= _odds(Rank.EXPECTED, self.free)
         odds |= _odds(Rank.EXPECTED if pending else force, *self._other_loads(parameters))
-        if pending and not pending.load:
-            odds |= _odds(Rank.EXPECTED, *self.new_loads)
-        elif self._space.knowledge.knows_motion:
-            odds |= _odds(force, *self._weights) | _odds(force + Rank.LOAD - Rank.FORCE, *self.new_loads)
+        announced = self._announcements.unknown
+        for tool, (weight, new_load) in enumerate(zip(self._weights, self.new_loads, strict=True)):
+            if tool in announced:
+                odds |= _odds(Rank.EXPECTED, new_load)
+            elif self._space.knowledge.knows_motion:
+                odds |= _odds(force, weight) | _odds(force + Rank.LOAD - Rank.FORCE, new_load)
         self._age += step.seconds
         if not self._space.knowledge.knows_motion:  # all of the model is still in doubt
             self.forget_restart()
@@ -149,7 +151,7 @@ class Transitions:
         known, announcements = list(self._empty), self._announcements
         for tool, (declared, old) in self._declared.items():
             if tool in announcements.declared:
-                known += [declared, old] if announcements.pending else [declared]
+                known += [declared, old] if tool in announcements.pending else [declared]
         for each in known:
             mass = each.load.mean[0]
             if abs(parameters[each.place.start] - mass) > TUNING.tolerance * abs(mass):

@@ -43,6 +43,7 @@ class Tuning:
     friction_range: float = 2.5  # factor on the first lesson's friction, within which it stays
     notice: float = 3.0  # s after an announcement within which the load may change
     dwell: float = 0.25  # s of rest after an announcement, in which a gripper is taken to have acted
+    gripper_delay: float = 0.15  # s from a change of load until the stream shows its gripper moving
     tolerance: float = 0.1  # share by which a declared mass or a driver's scale may be off
 
 

@@ -93,9 +93,8 @@ def _is_ros1(part: Path) -> bool:
 
 
 def _zstd() -> ModuleType:
-    return require(
-        "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd", "reading a bag", "rosbags"
-    )
+    module = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
+    return require(module, "reading a compressed bag", "backports.zstd")
 
 
 def _is_other_mcap(part: Path) -> bool:

@@ -32,8 +32,6 @@ class CsvRecording(TableRecording):
                 raise ProbdynError(
                     f"{path} lacks the column {column!r}: add it, or remove that joint's others"
                 )
-            if "effort" not in fields and not topics[self.topic].is_sparse:
-                self.without_effort += (joint,)
         chosen = [name for name in (self.topic, self.effort_topic) if name is not None]
         self._parsers = [RowParser(sheet, name, topics[name], time, exponent or 0) for name in chosen]
         self._used = [time, *(column for parser in self._parsers for column in parser.columns)]

@@ -1,42 +1,30 @@
 """Matching a recording to an arm, so that a mismatch is found before any long work."""
 
-import logging
-
 from probdyn_ros.base.errors import ProbdynError
 from probdyn_ros.dynamics.robot import Robot
+from probdyn_ros.dynamics.roles import Roles
 from probdyn_ros.dynamics.urdf import Description
 from probdyn_ros.estimator.holding import COMMISSIONING
 from probdyn_ros.recordings.recording import Recording
 from probdyn_ros.settings.estimator import Settings
 from probdyn_ros.signals.dead_effort import NOTHING
 from probdyn_ros.signals.joints import choose_joints, first_samples
-from probdyn_ros.signals.late_joints import with_late_joints
-
-log = logging.getLogger(__name__)
+from probdyn_ros.signals.late_joints import LateJoints
 
 
 def robot_for(recording: Recording, urdf: str, settings: Settings | None = None) -> Robot:
     """Return the arm of a URDF's text, with the joints that the settings name or else the recording has."""
-    settings, description = settings or Settings(), Description(urdf)
+    settings = settings or Settings()
     if settings.joints:
         return Robot(urdf, settings.joints, settings.gravity)
+    candidates = Roles(Description(urdf), settings).candidates()
     first = first_samples(samples := recording.samples())
-    joints = choose_joints(description.independent, first, settings)
-    # A table without topics names all its joints from the start.
-    named = description.independent if recording.topic else settings.urdf_names(first[0].names, joints)
-    candidates = [name for name in description.independent if name in named or name in joints]
-    if len(candidates) > len(joints):
-        joints = with_late_joints(Robot(urdf, joints), candidates, samples, settings, COMMISSIONING)
-    unrecorded = set(description.independent) - set(joints)
-    carriers = {description.carrier(description.joints[joint].parent, unrecorded) for joint in joints}
-    if held := sorted(filter(None, carriers)):
-        log.warning(
-            "%s lacks %s, which the other joints ride on, so it is taken to stay at zero: "
-            "record it, or name the joints to learn with the setting 'joints'",
-            recording.path,
-            " and ".join(map(repr, held)),
-        )
-    return Robot(urdf, joints, settings.gravity)
+    joints = choose_joints(candidates, first, settings)
+    if not recording.topic:  # such a table names all its joints from the start
+        named = settings.urdf_names(first[0].names, candidates)
+        candidates = [name for name in candidates if name in named]
+    late = LateJoints(joints, candidates, settings).listen(samples, COMMISSIONING)
+    return Robot(urdf, [*joints, *late], settings.gravity)
 
 
 def check_joints(recording: Recording, robot: Robot, settings: Settings, efforts: bool = False) -> None:
@@ -44,13 +32,6 @@ def check_joints(recording: Recording, robot: Robot, settings: Settings, efforts
 
     It reads only as far as it must, which for a sound recording is the first sample.
     """
-    lacking = recording.without_effort if efforts else ()
-    for name, joint in zip(lacking, settings.urdf_names(lacking, robot.joints), strict=True):
-        if joint in robot.joints:
-            raise ProbdynError(
-                f"{recording.path} lacks the column '{name}.effort': learning needs each joint's effort, "
-                "so add it, or leave the joint out with the setting 'joints'"
-            )
     seen: dict[str, str] = {}
     measured = not efforts
     for sample in recording.samples():

@@ -16,12 +16,7 @@ log = logging.getLogger(__name__)
 
 
 class Recording(ABC):
-    """Joint states in a file. `topic` is empty for a plain CSV; `effort_topic` is None unless one is used.
-
-    `without_effort` names the joints for which a plain CSV has no column of efforts.
-    """
-
-    without_effort: tuple[str, ...] = ()
+    """Joint states in a file. `topic` is empty for a plain CSV; `effort_topic` is None unless one is used."""
 
     def __init__(self, path: Path, topic: str, effort_topic: str | None) -> None:
         self.path, self.topic, self.effort_topic = path, topic, effort_topic

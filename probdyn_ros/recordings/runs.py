@@ -36,12 +36,13 @@ def replay_recording(
     """
     check_joints(recording, estimator.robot, estimator.settings, efforts=True)
     estimator.source = recording.path.name
-    summary, dropped_before = Summary(estimator.robot.joints), estimator.guard.dropped.copy()
+    summary, dropped_before = Summary(estimator.model), estimator.guard.dropped.copy()
     with _estimates_writer(out, summary.joints, external=True) as write:
         for estimates in estimator.run(recording.samples(progress)):
             summary.add(estimates)
             write(estimates)
         estimator.guard.check_effort()
+    estimator.held_joints.log()
     summary.dropped = estimator.guard.dropped - dropped_before
     summary.hints += estimator.health().hints
     if estimator.learning and not estimator.model.seconds:
@@ -71,7 +72,7 @@ def fit_recordings_from(
             return recordings[index].samples()
         return recordings[index].samples(lambda fraction: progress((index + fraction) / len(recordings)))
 
-    summary, check = Summary(start.robot.joints), SpotCheck(start.regressor)
+    summary, check = Summary(start), SpotCheck(start.regressor)
     start = replace(start, provenance=start.provenance.taught(*(each.path.name for each in recordings)))
     streams = map(stream, range(len(recordings)))
     model, summary.dropped, left_out = batch.fit_from(start, streams, check.watch)
@@ -97,7 +98,7 @@ def predict_recording(
         raise ProbdynError(f"{draws} draws are outside the limit: ask for 0 to {MAX_DRAWS}")
     seed = generator(seed)
     check_joints(motion, model.robot, model.settings)
-    summary = Summary(model.robot.joints)
+    summary = Summary(model)
     with _estimates_writer(out, summary.joints, draws=draws) as write:
         for estimates in batch.predict(model, motion.samples(progress), draws, seed, counts=summary.dropped):
             summary.add(estimates)

@@ -1,12 +1,14 @@
 """How well a run explained the efforts, joint by joint."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
 from probdyn_ros.base.arrays import Array
+from probdyn_ros.base.errors import printable
 from probdyn_ros.dynamics.regressor import Memory, Regressor
 from probdyn_ros.dynamics.tool import NO_LOAD, Load
 from probdyn_ros.estimator.batch import LeftOut
@@ -26,8 +28,9 @@ class Summary:
     learn of each recording, by name. `str()` gives it all as a table.
     """
 
-    def __init__(self, joints: Sequence[str]) -> None:
-        self.joints = tuple(joints)
+    def __init__(self, model: Model) -> None:
+        self.joints = joints = model.robot.joints
+        self._optional = set(compress(joints, model.regressor.roles.optional(joints)))
         self.samples = self.contacts = 0
         self.dropped: Counter[str] = Counter()
         self.hints: list[str] = []
@@ -79,14 +82,16 @@ class Summary:
         return "\n".join([*lines, *(f"hint: {hint}" for hint in self.hints)])
 
     def _table(self) -> list[str]:
-        names = [joint if joint.isprintable() else repr(joint) for joint in self.joints]
+        names = list(map(printable, self.joints))
         width = max(map(len, ["joint", *names]))
         lines = [f"{'joint':{width}}  URDF error      error        std  95 % coverage"]
-        for name, *torques, coverage in zip(
-            names, self.urdf_error, self.error, self.std, self.coverage, strict=True
+        for joint, name, *torques, coverage in zip(
+            self.joints, names, self.urdf_error, self.error, self.std, self.coverage, strict=True
         ):
             figures = "".join(f" {torque:#10.3g}" for torque in torques) + f" {coverage:14.1%}"
-            missing = " no usable effort: check the driver"
+            missing = " no usable effort, so only its motion counts" + (
+                "" if joint in self._optional else ": check the driver"
+            )
             lines.append(f"{name:{width}} {missing if np.isnan(coverage) else figures}")
         return [*lines, "errors and std are RMS, in N·m (N for a prismatic joint)"]
 

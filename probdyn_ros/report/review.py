@@ -44,10 +44,10 @@ class Trace(NamedTuple):
 class Tally(Summary):
     """A summary that also counts the efforts inside intervals of each size in `SIGMAS`."""
 
-    def __init__(self, joints: tuple[str, ...]) -> None:
-        super().__init__(joints)
-        self._inside = np.zeros((len(SIGMAS), len(joints)))
-        self._measured = np.zeros(len(joints))
+    def __init__(self, model: Model) -> None:
+        super().__init__(model)
+        self._inside = np.zeros((len(SIGMAS), len(self.joints)))
+        self._measured = np.zeros(len(self.joints))
 
     def compare(self, effort: Array, torque: Prediction, urdf_torque: Array) -> None:
         super().compare(effort, torque, urdf_torque)
@@ -71,7 +71,7 @@ class Review:
 
     def __init__(self, model: Model, samples: Iterable[Sample]) -> None:
         self.model, self.joints = model, model.robot.joints
-        self.everything, self.untouched = Tally(self.joints), Tally(self.joints)
+        self.everything, self.untouched = Tally(model), Tally(model)
         self.seconds = self.load_change = 0.0
         self.moving_seconds = np.zeros(len(self.joints))
         self.top_speed = np.zeros(len(self.joints))
@@ -96,6 +96,7 @@ class Review:
         self.changes = list(compare(model, estimator.model).findings(payload=False)) if learned_more else []
         if turned := angle_between(model.arm.gravity, estimator.model.arm.gravity):
             self.changes.insert(0, f"The base's tilt differs by {np.degrees(turned):.1f}°.")
+        self.held_joints = estimator.held_joints
         self.dropped, self.handled = estimator.guard.dropped, estimator.guard.handled
         self.trace = Trace(*map(np.array, zip(*self._drawn, strict=True)))
 

@@ -96,9 +96,7 @@ def _causes(review: Review) -> Iterator[_Finding]:
     model = review.model
     for hint in dict.fromkeys([*review.health.hints, *model.mistakes]):
         cause, _, fix = hint.rpartition(": ")
-        yield _Finding(
-            BAD, f"Something may be wrong: {cause}.", f"{fix[:1].upper()}{fix[1:]}. Then try again."
-        )
+        yield _Finding(BAD, f"Something may be wrong: {cause}.", f"{_sentence(fix)} Then try again.")
     if model.proven:
         yield _Finding(GOOD, "It is proven, so controllers may use it.")
     elif model.mistakes:
@@ -106,7 +104,7 @@ def _causes(review: Review) -> Iterator[_Finding]:
     else:
         cause, _, fix = model.doubts[0].rpartition(": ")
         level = BAD if model.knowledge.validation.unexplained >= TUNING.most_unexplained else CAUTION
-        yield _Finding(level, f"{UNPROVEN} {cause}.", f"{fix[:1].upper()}{fix[1:]}. {HOW}")
+        yield _Finding(level, f"{UNPROVEN} {cause}.", f"{_sentence(fix)} {HOW}")
     if any(lag := review.model.arm.lag):
         text = f"The efforts lag the motion by about {1000 * sum(lag):.0f} ms, and the model allows for that."
         yield _Finding(GOOD, text)
@@ -166,19 +164,28 @@ def _limits(review: Review) -> Iterator[_Finding]:
     elif review.model.seconds and not len(review.model.fingerprint.hashes):
         text = "Its file does not record what it has learned from, which may be this recording."
         yield _Finding(GOOD, text, "If the model was learned from this recording, report on another motion.")
+    for warning in review.held_joints.warnings():
+        cause, _, fix = warning.rpartition(": ")
+        yield _Finding(CAUTION, _sentence(cause), _sentence(fix))
+    # A rail, a lift or a gripper that has never had a usable effort is not what the model is judged by.
+    matters = review.model.learned_from | ~np.array(review.model.regressor.roles.optional(review.joints))
+    if aside := quoted(review.joints, ~matters & np.isnan(review.judged.error)):
+        yield _Finding(
+            GOOD, f"The motion of {aside} counts, but the torque there is neither learned nor checked."
+        )
     if review.moving_seconds.max() < LEAST_MOTION:
         text = (
             f"The recording has only {review.moving_seconds.max():.1f} s of motion, too little to judge by."
         )
         yield _Finding(CAUTION, text, RECORD_MORE)
-    elif still := quoted(review.joints, review.moving_seconds < LEAST_JOINT_MOTION):
+    elif still := quoted(review.joints, matters & (review.moving_seconds < LEAST_JOINT_MOTION)):
         yield _Finding(CAUTION, f"The recording has next to no motion of {still}.", RECORD_MORE)
     outside = np.any(review.model.experience.leaves(review.model.robot, *review.extent), axis=0)
     if beyond := quoted(review.joints, outside):
         text = f"The recording takes {beyond} beyond the poses or speeds that were learned."
         yield _Finding(GOOD, text, advice(review, outside))
     unmeasured = np.isnan(review.judged.error) | np.isin(review.joints, review.health.dead)
-    if dead := quoted(review.joints, unmeasured):
+    if dead := quoted(review.joints, matters & unmeasured):
         text = f"The effort of {dead} is dead or missing, so the torque there is unchecked."
         yield _Finding(CAUTION, text, f"Find out why the driver reports no effort for {dead}.")
     share = review.contact_share
@@ -203,6 +210,10 @@ def _limits(review: Review) -> Iterator[_Finding]:
 def _is_explained(review: Review) -> bool:
     """Whether a cause of the error has been named, so that a richer motion would not help."""
     return bool(review.load_change or review.changes or review.health.hints)
+
+
+def _sentence(words: str) -> str:
+    return f"{words[:1].upper()}{words[1:]}."
 
 
 def _percent(share: float, digits: int = 0) -> str:

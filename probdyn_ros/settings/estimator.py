@@ -11,6 +11,7 @@ from probdyn_ros.base.errors import ProbdynError
 from probdyn_ros.settings.declaration import Declared, setting
 
 CONTACT_LIMITS = ("contact_force", "contact_torque")
+ROLES = ("learned", "moving", "gripper", "fixed")
 PER_JOINT = ("effort_scale", "position_scale", "contact_torque")
 
 
@@ -22,7 +23,14 @@ class Settings(Declared):
         "", "Which arm this is, such as its serial number. It is only recorded and shown."
     )
     joints: tuple[str, ...] = setting(
-        (), "URDF joints to learn; the others are held at zero. Empty: those in both the URDF and the data."
+        (),
+        "The model's joints; the URDF's others are held at zero. "
+        "Empty: those in both the URDF and the data, without a gripper's.",
+    )
+    joint_roles: tuple[str, ...] = setting(
+        (),
+        "Overrules the roles that are found, each entry as `joint=role`, where `*` matches any text. "
+        f"The roles are {', '.join(ROLES)}.",
     )
     joint_map: tuple[str, ...] = setting(
         (), "Renames recorded joints, each entry as `recorded=urdf`. One `*` on both sides matches any text."
@@ -49,7 +57,11 @@ class Settings(Declared):
         "For coupled motors, the n × n matrix T, row by row, with motor speed = T · joint speed. "
         "Leave the gear ratios out, so that the diagonal is 1. Empty: one motor per joint.",
     )
-    tool_link: str = setting("", "The link that carries a payload. Empty: the end of the longest chain.")
+    tool_link: str = setting(
+        "",
+        "The frame of the wrench and the payload: any link that is fixed to a tool. "
+        "Empty: the last link of the longest arm, before any gripper.",
+    )
     bandwidth: float = setting(5.0, "Motion and torque are learned up to this frequency.", "Hz", 0.5, 100)
     smoother_lag: float = setting(
         0.1, "The most that the smoother looks ahead, and so the delay of a prediction.", "s", 0.005, 1
@@ -99,6 +111,13 @@ class Settings(Declared):
             recorded, _, urdf = entry.partition("=")
             if not (recorded and urdf) or not recorded.count("*") == urdf.count("*") <= 1:
                 raise ProbdynError(f"setting 'joint_map' has the entry {entry!r}: write it as recorded=urdf")
+        for entry in self.joint_roles:
+            joint, _, role = entry.rpartition("=")
+            if not joint.strip() or role.strip() not in ROLES:
+                raise ProbdynError(
+                    f"setting 'joint_roles' has the entry {entry!r}: "
+                    f"write it as joint=role, with one of {', '.join(ROLES)}"
+                )
 
     @property
     def half_width(self) -> float:

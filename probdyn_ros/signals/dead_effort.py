@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from operator import eq, sub
 
 import numpy as np
@@ -34,11 +35,13 @@ class DeadEfforts:
 
     That takes time to see, so an effort that has never changed, or has just fallen to exactly zero, is
     withheld already before. A still, noise-free arm keeps its efforts, apart from zeros at the very start.
-    `measured` says whether any effort has ever been other than zero or NaN.
+    `measured` says whether any effort has ever been other than zero or NaN. A joint's effort `is_needed`
+    unless its role says otherwise, and from when it has first worked.
     """
 
     def __init__(self, joints: Sequence[str], scale: Sequence[float], faults: Faults) -> None:
         self.dead: Array = np.zeros(len(joints), bool)
+        self.is_needed: Array = np.ones(len(joints), bool)
         self.measured = False
         self._joints, self._scale, self._faults = joints, scale, faults
         self._last: Floats = (math.nan,) * len(joints)
@@ -46,6 +49,11 @@ class DeadEfforts:
         self._stalls: dict[int, _Stall] = {}
         self._missing_since: dict[int, float] = {}
         self._unheard = set(range(len(joints)))
+
+    @property
+    def failed(self) -> Array:
+        """Which joints (n,) are dead, though their efforts are needed."""
+        return self.dead & self.is_needed
 
     def check(self, time: float, position: Floats, effort: Floats) -> Floats:
         """Return the effort, with NaN for joints where it cannot be trusted."""
@@ -82,7 +90,7 @@ class DeadEfforts:
             else:
                 if stall:
                     del stalls[joint]
-                    self.dead[joint] = False
+                    self.dead[joint], self.is_needed[joint] = False, True
                 first = joint in self._unheard
                 fell = not value and (first or self._fell(joint, last[joint], before[joint]))
                 if first or fell or value == last[joint]:
@@ -91,8 +99,7 @@ class DeadEfforts:
                 if fell:
                     checked[joint] = math.nan
         self.measured = self.measured or any(abs(value) > 0 for value in effort)
-        if dead and self.measured:
-            names = [name for name, is_dead in zip(self._joints, self.dead.tolist(), strict=True) if is_dead]
+        if dead and self.measured and (names := list(compress(self._joints, self.failed.tolist()))):
             detail = "the effort of %.200s is NaN or does not change, and is left out: check the driver"
             self._faults.repair("dead effort", detail, names)
         return checked

@@ -100,6 +100,11 @@ class JointReader:
         self._layouts: dict[tuple[str, ...], _Layout] = {}
         self._order: tuple[int, ...] = ()
 
+    def ignore_efforts(self, ignored: Sequence[bool]) -> None:
+        """Read NaN for the efforts of these joints (n,) from now on."""
+        if any(ignored):
+            self._effort_scale = np.where(ignored, math.nan, self._effort_scale or 1.0).tolist()
+
     def read(self, sample: Sample) -> Reading | None:
         """Return the sample's values, unless it says nothing about where these joints are."""
         stamp, names, position, velocity, effort, acceleration, _ = sample

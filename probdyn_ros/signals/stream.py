@@ -12,24 +12,16 @@ from probdyn_ros.base.arrays import Array
 from probdyn_ros.base.errors import ProbdynError
 from probdyn_ros.base.limits import MAX_RATE_HZ
 from probdyn_ros.dynamics.robot import Robot
+from probdyn_ros.dynamics.roles import Roles
 from probdyn_ros.settings.estimator import Settings
 from probdyn_ros.signals.dead_effort import DeadEfforts
 from probdyn_ros.signals.faults import Faults
-from probdyn_ros.signals.joints import (
-    Floats,
-    JointReader,
-    Reading,
-    choose_joints,
-    enough_samples,
-    first_samples,
-)
+from probdyn_ros.signals.joints import Floats, JointReader, Reading
 from probdyn_ros.signals.merging import Merger
 from probdyn_ros.signals.sample import Sample
 from probdyn_ros.signals.spikes import SpikeFilter
 from probdyn_ros.signals.track import GAP_NS, LONGEST_GAP_NS, Track
 from probdyn_ros.signals.wrapping import Unwrapper
-
-__all__ = ["Row", "StreamGuard", "choose_joints", "enough_samples", "first_samples"]
 
 LARGEST_POSITION = 1e9
 LARGEST_STAMP = 2**63 - 1
@@ -91,10 +83,13 @@ class StreamGuard:
 
     @classmethod
     def of(cls, robot: Robot, settings: Settings, quiet: bool = False) -> "StreamGuard":
-        """Return a guard that also unwraps this robot's angles, and puts back its gravity if asked."""
+        """Return a guard that also knows this robot's roles, its angles' limits and its gravity."""
         guard = cls(robot.joints, settings, robot.continuous, robot.velocity_limit, robot.effort_limit, quiet)
         revolute = ~(robot.prismatic | robot.continuous)
         guard._unwrapper = Unwrapper(revolute, robot.lower, robot.upper, guard._faults)
+        roles = Roles(robot.description, settings)
+        guard._reader.ignore_efforts(roles.ignored(robot.joints))
+        guard._efforts.is_needed = ~np.array(roles.optional(robot.joints))
         guard._weighed = robot.copy() if settings.effort_without_gravity else None
         return guard
 
@@ -115,8 +110,8 @@ class StreamGuard:
 
     @property
     def dead(self) -> Array:
-        """Whose effort has stopped measuring, shape (n,)."""
-        return self._efforts.dead
+        """Whose effort should measure and does not, shape (n,)."""
+        return self._efforts.failed
 
     @property
     def rate(self) -> float:
@@ -124,6 +119,10 @@ class StreamGuard:
         time, accepted = self._marks[0]
         now = self._faults.time
         return (self.accepted - accepted) / (now - time) if now > time else 0.0
+
+    def expect_efforts(self, joints: Array) -> None:
+        """Take it for a fault if one of these joints (n,) has no effort, wherever it stands."""
+        self._efforts.is_needed |= joints
 
     def push(self, sample: Sample) -> list[Row]:
         """Take a sample, and return the rows that are now certain: usually its own, at once."""

@@ -7,7 +7,7 @@ import pinocchio as pin
 
 from probdyn_ros.dynamics.prior import torque_scale
 from probdyn_ros.dynamics.robot import Robot
-from probdyn_ros.dynamics.tool import Tool
+from probdyn_ros.dynamics.tool import find_tools
 from probdyn_ros.dynamics.urdf import INERTIA, xml_text
 from probdyn_ros.settings.simulation import SimulationSettings
 
@@ -42,7 +42,7 @@ def true_robot(nominal: Robot, settings: SimulationSettings) -> Robot:
 
 def tool_frame(robot: Robot, link: str = "") -> pin.Frame:
     """Return the named link's frame, or else the one furthest out on the arm's last joint."""
-    joint = Tool(robot, link).joint + 1
+    joint = find_tools(robot, link)[0].joint + 1
     frames = [f for f in robot.model.frames if f.type == pin.FrameType.BODY and f.parentJoint == joint]
     return pin.Frame(max(frames, key=lambda f: (f.name == link, np.linalg.norm(f.placement.translation))))
 

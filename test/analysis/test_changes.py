@@ -8,8 +8,9 @@ from functools import cache
 import numpy as np
 import pinocchio as pin
 import pytest
-import yaml
 from analysis_support import URDFS
+from cell_support import TWO_ARMS, Cell
+from robot_support import extended, part
 
 from probdyn_ros import (
     Estimator,
@@ -30,9 +31,11 @@ from probdyn_ros import (
     write_report,
 )
 from probdyn_ros.analysis.change.comparison import compare
+from probdyn_ros.analysis.change.vendors import requests
 from probdyn_ros.analysis.change.weighing import weigh
 from probdyn_ros.analysis.excitation import design as excitation
 from probdyn_ros.cli.main import main
+from probdyn_ros.dynamics.tool import Load, Tool
 
 URDF = (URDFS / "seven_joint.urdf").read_text()
 ROBOT = Robot(URDF)
@@ -64,7 +67,7 @@ def body(mass, center):
     return frame.placement.act(pin.Inertia(mass, np.array(center), 0.01 * np.eye(3))).toDynamicParameters()
 
 
-def test_a_load_is_weighed_in_any_frame_of_the_tool_and_put_as_drivers_take_it(tmp_path, capsys):
+def test_a_load_is_weighed_in_any_frame_of_the_tool(tmp_path, capsys):
     center = [0.03, -0.02, 0.1]
     write_motion(tmp_path / "loaded.csv", altered(record(10, 1), friction=0.1, load=body(2.0, center)))
     bare().save(tmp_path / "bare.npz")
@@ -81,23 +84,53 @@ def test_a_load_is_weighed_in_any_frame_of_the_tool_and_put_as_drivers_take_it(t
     moments = np.linalg.eigvalsh(found["inertia"])
     assert moments[0] > 0 and moments[2] < moments[0] + moments[1] < 0.1
 
-    assert main([*words, "--link", "tool"]) == 0
-    requests = [line.split('"')[1] for line in capsys.readouterr().out.splitlines() if "/srv/" in line]
-    ur, franka = map(yaml.safe_load, requests)
-    assert ur["mass"] == franka["mass"] == pytest.approx(found["ur"]["mass"], abs=0.01)
-    assert list(ur["center_of_gravity"].values()) == franka["center_of_mass"]
-    assert franka["center_of_mass"] == pytest.approx(found["center"], abs=1e-3)
-    assert franka["load_inertia"] == pytest.approx(np.ravel(found["inertia"]), abs=1e-3)
+    assert not {"ur", "franka"} & found.keys()  # this arm is no vendor's
+
+
+@pytest.mark.parametrize(
+    ("last", "flange", "service"),
+    [
+        ("fr3_link7", "fr3_link8", "SetLoad"),
+        ("left_wrist_3_link", "left_tool0", "SetPayload"),
+        ("fr3_link7", "tcp", ""),
+    ],
+)
+def test_a_vendor_s_request_is_in_its_flange_frame_whatever_frame_is_asked_for(last, flange, service):
+    robot = Robot(URDF.replace('"link7"', f'"{last}"').replace('"tool"', f'"{flange}"'))
+    payload = Tool(robot, last).payload(Load(body(2.0, [0.03, -0.02, 0.1]), 1e-8 * np.eye(10)))
+    found = {vendor.service.rpartition("/")[2]: request for vendor, request in requests(robot, payload)}
+    center = {"x": 0.03, "y": -0.02, "z": 0.1}
+    expected = {
+        "SetPayload": {"mass": 2.0, "center_of_gravity": center},
+        "SetLoad": {
+            "mass": 2.0,
+            "center_of_mass": list(center.values()),
+            "load_inertia": pytest.approx(0.01 * np.eye(3).ravel(), abs=1e-6),
+        },
+    }
+    assert found == ({service: expected[service]} if service else {})
+
+
+def test_every_tool_is_weighed_and_in_a_frame_that_was_added_later(tmp_path, capsys):
+    cell = Cell(TWO_ARMS)
+    fit([cell.record(cell.moving(10, seed=0)).samples()], cell.robot).save(tmp_path / "bare.npz")
+    write_motion(tmp_path / "loaded.csv", cell.record(cell.moving(6), lambda _: 1.0, link="right4"))
+    (tmp_path / "new.urdf").write_text(extended(TWO_ARMS, part("tcp", "fixed", "right4", 0.0, xyz="0 0 0.1")))
+    words = ["weigh", str(tmp_path / "loaded.csv"), "--model", str(tmp_path / "bare.npz"), "--json"]
+    assert main([*words, "--urdf", str(tmp_path / "new.urdf"), "--link", "tcp_link"]) == 0
+    right, left = json.loads(capsys.readouterr().out)["tools"]
+    assert (right["link"], left["link"]) == ("tcp_link", "left4")
+    assert [right["mass"], left["mass"], *right["center"]] == pytest.approx([1, 0, 0, 0, 0], abs=0.05)
 
 
 def test_weighing_says_what_it_cannot_tell():
-    nothing = weigh(record(10, 1).samples(), bare())
+    (nothing,) = weigh(record(10, 1).samples(), bare())
     assert abs(nothing.payload.mass) < 0.03 and "x" in nothing.unrevealed
     motion = record(10, 1)
     state = {name: 1e-4 * getattr(motion, name) for name in ("position", "velocity", "acceleration")}
     effort = bare().torque(**state).mean + np.random.default_rng(0).normal(0, 0.05, motion.effort.shape)
     upright = altered(replace(motion, **state, effort=effort), load=body(2.0, [0, 0, 0.1]))
-    assert "z" in weigh(upright.samples(), bare()).unrevealed
+    assert "z" in weigh(upright.samples(), bare())[0].unrevealed
     with pytest.raises(ProbdynError, match="tool's link"):
         weigh((), bare(), "link2")
     with pytest.raises(ProbdynError, match="too little"):

@@ -137,10 +137,41 @@ def test_inertias_in_other_units_are_named(urdfs):
     assert "kg·mm²" in hint
 
 
-def test_two_mistakes_are_both_named_and_the_second_builds_on_the_first(urdfs):
-    robot, (*motion, effort) = simulate(urdfs / "seven_joint.urdf", load_mass=1.0)
-    sign, scale = hints(robot, [*motion, -effort / 11])
-    assert "wrong sign" in sign and suggestion([scale], "effort_scale") == pytest.approx([-11], rel=0.35)
+def test_two_mistakes_are_both_named_and_agree_on_the_setting(urdfs):
+    robot, rows = simulate(urdfs / "seven_joint.urdf", load_mass=1.0)
+    *motion, effort = np.array(rows) * one(3, -1)
+    found = hints(robot, [*motion, effort / 11])
+    assert len(found) == 2 and "'joint4' seems to turn the other way" in "".join(found)
+    scales = {hint[hint.index("effort_scale to ") :] for hint in found}
+    assert len(scales) == 1
+    assert json.loads(scales.pop().removeprefix("effort_scale to ")) == pytest.approx(
+        11 * one(3, -1), rel=0.35
+    )
+
+
+@pytest.mark.parametrize("gravity_put_back", [False, True])
+def test_raw_motor_currents_in_slow_motion_get_one_explanation(urdfs, gravity_put_back):
+    """Such efforts are so small that adding the URDF's gravity to them fits well too."""
+    robot, (position, *_) = simulate(urdfs / "seven_joint.urdf")
+    random, constants = np.random.default_rng(0), np.array([14, 14, -9, -9, 20, -20, 20])
+    velocity = 0.2 * np.gradient(position, axis=0) / np.gradient(position, axis=0).std()
+    torque = robot.torque(position, velocity, 0 * position) + 0.01 * robot.effort_limit * np.sign(velocity)
+    current = (torque + 0.003 * robot.effort_limit * random.normal(size=torque.shape)) / constants
+    effort = current + gravity_put_back * robot.gravity_torque(position)
+    settings = Settings(effort_without_gravity=gravity_put_back)
+    *others, last = hints(robot, [position, velocity, 0 * position, effort], settings)
+    assert [hint.rpartition(": ")[2] for hint in others] == gravity_put_back * [
+        "set effort_without_gravity to false"
+    ]
+    assert suggestion([last], "effort_scale")[1:4] == pytest.approx(constants[1:4], rel=0.1)
+
+
+def test_a_self_locking_joint_is_named_and_its_unit_is_not_blamed(urdfs):
+    robot, (position, velocity, acceleration, effort) = simulate(urdfs / "seven_joint.urdf", load_mass=1.0)
+    effort = effort.copy()
+    effort[:, 1] = np.sign(velocity[:, 1]) + np.random.default_rng(0).normal(0, 0.5, len(effort))
+    (hint,) = hints(robot, [position, velocity, acceleration, effort])
+    assert hint.endswith("set joint_roles to ['joint2=moving']")
 
 
 @pytest.mark.real_arms

@@ -8,7 +8,7 @@ from probdyn_ros import DRIVE_TERMS, Model, ProbdynError, Robot, Settings, Term
 from probdyn_ros.base.limits import MAX_JOINTS, MAX_URDF_BYTES
 from probdyn_ros.dynamics.regressor import Regressor
 from probdyn_ros.dynamics.terms import PRESLIDING, dahl_states
-from probdyn_ros.dynamics.tool import Tool
+from probdyn_ros.dynamics.tool import Tool, find_tools
 from probdyn_ros.inference.gaussian import Gaussian
 
 
@@ -118,7 +118,7 @@ def test_a_payload_is_given_in_its_links_frame(urdfs):
 def test_a_grippers_finger_is_not_the_tool(recordings):
     robot = Robot.from_file(recordings / "panda/robot.urdf")
     assert robot.joints[-1] == "fer_finger_joint1"
-    assert robot.joints[Tool(robot).joint] == "fer_joint7"
+    assert robot.joints[find_tools(robot)[0].joint] == "fer_joint7"
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])

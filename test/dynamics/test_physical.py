@@ -128,7 +128,8 @@ def test_a_load_that_was_picked_up_later_is_in_the_tool(urdfs):
         np.testing.assert_allclose(found.gravity_torque(pose), arm.truth.gravity_torque(pose), atol=0.7)
 
 
-def test_friction_of_coupled_motors_is_what_each_joint_feels():
+def test_friction_of_coupled_motors_is_what_each_joint_feels(monkeypatch):
+    monkeypatch.setattr("probdyn_ros.estimator.projection._has_slid", lambda _: np.ones(2, bool))
     robot = unlearned("two_link").robot
     model = Model.from_urdf(robot, Settings(transmission=(1, 0, 1, 1)))
     found = physical_model(believing(model, viscous=(1, 2), coulomb=(3, 4)))

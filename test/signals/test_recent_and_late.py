@@ -53,18 +53,10 @@ def test_the_newest_motion_is_in_the_urdfs_names_and_units():
 
 
 def test_a_late_joint_is_found_unless_it_is_a_stray_or_the_settings_leave_it_out():
-    robot = Robot.from_file(URDF, JOINTS[:1])
-    late, chosen = (LateJoints(robot, JOINTS, Settings(joints=joints)) for joints in ((), JOINTS[:1]))
+    late, chosen = (LateJoints(JOINTS[:1], JOINTS, Settings(joints=joints)) for joints in ((), JOINTS[:1]))
     assert not any(map(late.push, samples(0, 0.03)))
-    assert sum(map(late.push, samples(1, 2))) == 1 and late.left_out == JOINTS[1:]
+    assert sum(map(late.push, samples(1, 2))) == 1 and late.late == JOINTS[1:]
     assert not any(map(chosen.push, samples(1, 2)))
-
-
-def test_a_late_gripper_is_no_reason_to_start_again(recordings):
-    whole = Robot.from_file(recordings / "panda" / "robot.urdf")
-    late = LateJoints(Robot(whole.urdf, whole.joints[:7]), whole.joints, Settings())
-    assert not any(late.push(Sample(step * 10**8, whole.joints[7:], [0.02])) for step in range(20))
-    assert late.joints == list(whole.joints)
 
 
 def test_a_recording_keeps_a_joint_that_begins_late(tmp_path):

@@ -12,8 +12,9 @@ from probdyn_ros.base.errors import ProbdynError
 from probdyn_ros.dynamics.robot import Robot
 from probdyn_ros.recordings.reading import open_recording
 from probdyn_ros.settings.estimator import Settings
+from probdyn_ros.signals.joints import choose_joints, first_samples
 from probdyn_ros.signals.sample import Sample
-from probdyn_ros.signals.stream import StreamGuard, choose_joints, first_samples
+from probdyn_ros.signals.stream import StreamGuard
 
 JOINTS = ("a", "b", "c")
 START = 1000 * 10**9

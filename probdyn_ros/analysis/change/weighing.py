@@ -32,20 +32,29 @@ class Weighing(NamedTuple):
     hints: tuple[str, ...]
 
 
-def weigh(samples: Iterable[Sample], model: Model, link: str = "") -> Weighing:
-    """Return the load that the whole recording carries, in the frame of `link`, by default `tool_link`.
+def weigh(samples: Iterable[Sample], model: Model, link: str = "") -> list[Weighing]:
+    """Return each tool's load all through a recording. The first is at `link`, by default `tool_link`.
 
     It is what the tool carries beyond what it did when the model was first learned.
     """
-    index, tool = model.regressor.tool_at(link)
+    first, chosen = model.regressor.tool_at(link)
     if not model.knows_motion:
         raise ProbdynError("the model has learned too little to weigh by: learn the bare arm in motion first")
     change, later = change_in(samples, model)
-    load = _with_scale_doubt(change.loads[index], model)
+    tools = {first: chosen} | {
+        index: tool for index, tool in enumerate(model.regressor.tools) if index != first
+    }
+    return [
+        _weighing(tool, _with_scale_doubt(change.loads[index], model), later.mistakes)
+        for index, tool in tools.items()
+    ]
+
+
+def _weighing(tool: Tool, load: Load, hints: tuple[str, ...]) -> Weighing:
     mass, mass_std = load.mean[0], np.sqrt(load.covariance[0, 0])
     if abs(mass) <= 2 * mass_std:
         unrevealed = NAMES[int(mass_std < REVEALED * tool.unknown[0, 0]) :]
-        return Weighing(tool.payload(load), np.append(mass_std, np.zeros(9)), unrevealed, later.mistakes)
+        return Weighing(tool.payload(load), np.append(mass_std, np.zeros(9)), unrevealed, hints)
 
     slope = approx_fprime(load.mean, lambda parameters: _values(tool, parameters), 1e-7 * abs(mass))
     measured = Gaussian(_values(tool, load.mean), slope @ load.covariance @ slope.T)
@@ -61,7 +70,7 @@ def weigh(samples: Iterable[Sample], model: Model, link: str = "") -> Weighing:
     values = measured.mean + gain @ (compact - measured.mean[4:])
     inertia = values[4:][AS_TENSOR]
     payload = tool.payload(Load(tool.parameters(values[0], values[1:4], inertia), load.covariance))
-    return Weighing(payload, measured.std, tuple(np.compress(hidden, NAMES).tolist()), later.mistakes)
+    return Weighing(payload, measured.std, tuple(np.compress(hidden, NAMES).tolist()), hints)
 
 
 def _values(tool: Tool, parameters: Array) -> Array:

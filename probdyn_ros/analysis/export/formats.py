@@ -1,13 +1,17 @@
 """What has been learned, as a URDF, as MJCF, and as YAML for a xacro description."""
 
 import xml.etree.ElementTree as ET
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
 
 import yaml
 
 from probdyn_ros.analysis.export.mjcf import HullReader, mjcf_text
 from probdyn_ros.analysis.export.urdf_rewriting import rewrite_urdf
 from probdyn_ros.dynamics import tilt_note
-from probdyn_ros.dynamics.urdf import INERTIA
+from probdyn_ros.dynamics.urdf import INERTIA, Description
 from probdyn_ros.estimator.model import Model
 from probdyn_ros.estimator.projection import PhysicalModel, physical_model
 
@@ -32,20 +36,40 @@ def export_mjcf(model: Model, physical: PhysicalModel, hull: HullReader) -> str:
 
 def export_yaml(model: Model, physical: PhysicalModel) -> str:
     """Return the exported URDF's inertials and joint dynamics under their names there, and the armature."""
-    root, robot = ET.fromstring(export_urdf(model, physical)), model.robot
+    urdf, robot = export_urdf(model, physical), model.robot
     moving = {frame.name for frame in robot.model.frames if frame.parentJoint}
     links = {}
-    for link in root.findall("link"):
+    for link in ET.fromstring(urdf).findall("link"):
         if link.get("name") in moving and (inertial := link.find("inertial")) is not None:
             parts = {part.tag: part.attrib for part in inertial}
-            links[link.get("name")] = {
+            links[link.attrib["name"]] = {
                 "mass": float(parts["mass"]["value"]),
                 "origin": {key: parts.get("origin", {}).get(key, "0 0 0") for key in ("xyz", "rpy")},
                 "inertia": {key: float(parts.get("inertia", {}).get(key, 0)) for key in INERTIA},
             }
-    joints = {name: dict.fromkeys(("damping", "friction", "armature"), 0.0) for name in robot.movers}
-    for name, *values in zip(
-        robot.joints, physical.damping, physical.friction, physical.armature, strict=True
-    ):
-        joints[name] = {key: float(f"{x:.12g}") for key, x in zip(joints[name], values, strict=True)}
-    return yaml.safe_dump({"links": links, "joints": joints}, sort_keys=False, default_flow_style=None)
+    exported = Description(urdf).joints
+    joints = {
+        name: {"damping": exported[name].damping, "friction": exported[name].friction, "armature": 0.0}
+        for name in robot.movers
+    }
+    for name, armature in zip(robot.joints, physical.armature, strict=True):
+        joints[name]["armature"] = float(f"{armature:.12g}")
+    found: dict[str, dict[str, Any]] = {"links": links, "joints": joints}
+    for kind, names in tuple(found.items()):
+        if literals := _literals(names):
+            found[f"numeric_{kind}"] = literals
+    return yaml.safe_dump(found, sort_keys=False, default_flow_style=None)
+
+
+def _literals(names: Iterable[str]) -> dict[str, str]:
+    """Xacro hands a macro the name 007 as the number 7. Return the way back, where there is just one."""
+    found = defaultdict(list)
+    for name in names:
+        for kind in (int, float, {"true": True, "false": False}.__getitem__):
+            with suppress(ValueError, KeyError):
+                found[str(kind(name))].append(name)
+                break
+    unclear = "{}, of which one must be chosen in single quotes"
+    return {
+        key: same[0] if len(same) == 1 else unclear.format(" or ".join(same)) for key, same in found.items()
+    }

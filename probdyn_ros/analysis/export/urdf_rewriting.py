@@ -1,5 +1,6 @@
 """Writing inertias and joint dynamics into a URDF, leaving the rest of it as it is."""
 
+from itertools import compress
 from xml.dom import minidom
 
 import numpy as np
@@ -23,18 +24,25 @@ def rewrite_urdf(robot: Robot, parameters: Array, damping: Array, friction: Arra
     root = _children(document, "robot")[0]
     links = {link.getAttribute("name"): link for link in _children(root, "link")}
     frames = {f.name: f for f in robot.model.frames if f.type == pin.FrameType.BODY}
+    description, moving = robot.description, set(robot.description.moving)
     bodies = {name: _repair(link) for name, link in links.items()}
     for index, body in enumerate(physical.pseudo_inertia(parameters.reshape(-1, 10))):
         places = {name: f.placement.homogeneous for name, f in frames.items() if f.parentJoint == index + 1}
         parts = {name: place @ bodies[name] @ place.T for name, place in places.items() if bodies[name].any()}
+        # Fingers and other held joints were never seen to move, so their links stay if the others can do.
+        held = {name for name in parts if description.carrier(name, moving) != robot.movers[index]}
+        rest = body - sum(parts[name] for name in held)
+        if rest[3, 3] > OWN_SHARE * body[3, 3] and _is_solid(rest):
+            body, parts = rest, {name: part for name, part in parts.items() if name not in held}
         for name, part in _share_out(body, parts, robot.links[index]).items():
             to_link = np.linalg.inv(places[name])
             _write_inertial(links[name], to_link @ part @ to_link.T)
     joints = {joint.getAttribute("name"): joint for joint in _children(root, "joint")}
     for name, *values in zip(robot.joints, damping, friction, strict=True):
         _set(joints[name], "dynamics", damping=values[:1], friction=values[1:])
-    for name in set(robot.movers) - set(robot.joints):  # a leader's friction is that of its whole linkage
-        if _children(joints[name], "dynamics"):
+    is_learned = robot.spread((damping != robot.damping) | (friction != robot.friction)) != 0
+    for name in set(compress(robot.movers, is_learned)) - set(robot.joints):
+        if _children(joints[name], "dynamics"):  # a leader's friction is that of its whole linkage
             _set(joints[name], "dynamics", damping=[0], friction=[0])
     return '<?xml version="1.0"?>\n' + "".join(f"{node.toxml()}\n" for node in document.childNodes)
 

@@ -57,6 +57,7 @@ def inspect(model: Model, motion: Motion | None = None) -> dict[str, Any]:
     drives = slice(model.regressor.slices["payload"].stop, None)
     found = {
         "joints": list(model.robot.joints),
+        "roles": {name: role.value for name, role in model.roles.items()},
         "name": model.settings.arm_name,
         **model.provenance.plain(),
         "seconds": float(model.seconds),

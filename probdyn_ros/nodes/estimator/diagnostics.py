@@ -83,6 +83,7 @@ class Diagnostics:
         values["payload (kg)"] = f"{payload.mass:.3f}"
         values["payload std (kg)"] = f"{payload.mass_std:.3f}"
         values.update({f"payload (kg): {other.link}": f"{other.mass:.3f}" for other in others})
+        values.update({f"role: {name}": role.value for name, role in model.roles.items()})
         for direction, force in zip(("best", "worst"), health.felt_force, strict=True):
             values[f"force felt, {direction} direction (N)"] = f"{force:.1f}"
         for fate, counts in (("rejected", estimator.guard.dropped), ("handled", estimator.guard.handled)):

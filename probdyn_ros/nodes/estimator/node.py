@@ -16,6 +16,7 @@ from probdyn_ros.base.arrays import Array
 from probdyn_ros.base.errors import ProbdynError
 from probdyn_ros.control.driver import Driver
 from probdyn_ros.dynamics.robot import Robot
+from probdyn_ros.dynamics.roles import Roles
 from probdyn_ros.dynamics.urdf import Description
 from probdyn_ros.estimator.estimates import Estimates
 from probdyn_ros.estimator.estimator import Estimator
@@ -35,10 +36,10 @@ from probdyn_ros.nodes.estimator.serving import Serving
 from probdyn_ros.settings.controller import DRIVER_TOOL
 from probdyn_ros.settings.estimator import CONTACT_LIMITS, Settings
 from probdyn_ros.settings.node import NodeSettings
+from probdyn_ros.signals.joints import choose_joints, enough_samples
 from probdyn_ros.signals.late_joints import LateJoints
 from probdyn_ros.signals.recent import newest_motion
 from probdyn_ros.signals.sample import Sample
-from probdyn_ros.signals.stream import choose_joints, enough_samples
 
 NO_FILE = "there is no model file: start the node with the parameter 'model'"
 TURN = 0.01  # s of work on a backlog before references and services are served again
@@ -58,7 +59,9 @@ class EstimatorNode(BaseNode):
         self._store = ModelStore(wiring, self._chores) if wiring.model else None
         model = self._store.load(urdf, self.parameters.given_for(Settings)) if self._store else None
         self._urdf = urdf or (self._borrow_urdf(model) if model else self.wait_for_urdf(wiring))
-        self._candidates = Description(self._urdf).independent
+        self._candidates = Roles(
+            Description(self._urdf), model.settings if model else self._settings
+        ).candidates()
         self._learning, self._expectation = wiring.learning, Expectation(self, self._expect_contact)
         self._has_given_prior = bool(model and not model.seconds)
         self._first: list[Sample] = []
@@ -126,7 +129,7 @@ class EstimatorNode(BaseNode):
             self.destroy_subscription(subscription)
             if store := self._store:
                 self._store = None  # so that the file is left alone if the node ends here
-                store.check(model, message.data)
+                store.described(model, message.data)
                 self._store = store
 
         subscription = self.create_subscription(String, "robot_description", check, LATCHED)
@@ -166,11 +169,11 @@ class EstimatorNode(BaseNode):
                 raise ProbdynError("call ~/reset to learn them all, or name the model's own in 'joints'")
             self._start_anew(estimator, prior)
         except ProbdynError as error:
-            late = ", ".join(self._late.left_out) or "more joints"
+            late = ", ".join(self._late.late) or "more joints"
             self._hinder(f"the joint states also have {late}, which the model holds at zero: {error}")
 
     def _prior_with_late(self, estimator: Estimator) -> Model:
-        robot = Robot(self._urdf, self._late.joints, estimator.robot.gravity)
+        robot = Robot(self._urdf, [*estimator.robot.joints, *self._late.late], estimator.robot.gravity)
         Driver(robot, self.parameters.read(NodeSettings))  # its lists must fit too
         return Model.from_urdf(robot, estimator.settings.updated(self.parameters.given_for(Settings)))
 
@@ -190,6 +193,7 @@ class EstimatorNode(BaseNode):
         self.warn(obstacle)
 
     def _start(self, model: Model) -> None:
+        model = model if model.seconds else model.found_at(self._wiring.urdf)
         self._driver = Driver(model.robot, self.parameters.read(NodeSettings), model.settings.joints)
         if model.settings.effort_without_gravity and (
             self._wiring.driver_urdf or self._wiring.driver_tool_mass
@@ -198,7 +202,7 @@ class EstimatorNode(BaseNode):
                 "effort_without_gravity allows for the driver's masses: unset driver_urdf, driver_tool_mass"
             )
         self.estimator, self._obstacle = Estimator.from_model(model, self._solver), ""
-        self._late = LateJoints(model.robot, self._candidates, model.settings)
+        self._late = LateJoints(model.robot.joints, self._candidates, model.settings)
         self.estimator.learning = self._learning
         self.estimator.expect_contact(self._expectation.stands)
         origin = f"{model.seconds:.0f} s of saved learning" if model.seconds else "the URDF"
@@ -273,7 +277,7 @@ class EstimatorNode(BaseNode):
     def _reset(self, estimator: Estimator) -> str:
         prior = None
         with suppress(ProbdynError):  # the diagnostics already say why they stay out
-            prior = self._prior_with_late(estimator) if self._late.left_out else None
+            prior = self._prior_with_late(estimator) if self._late.late else None
         self._start_anew(estimator, prior)
         return "back to the URDF"
 
