@@ -113,17 +113,17 @@ def mesh_folders(model: Model, model_path: str | None) -> list[str]:
     return [str(folder) for path in paths for folder in Path(path).resolve().parents]
 
 
-def recording_from(path: str, arguments: argparse.Namespace) -> Recording:
+def recording_from(path: str, arguments: argparse.Namespace, settings: Settings) -> Recording:
     """Open a recording with `--topic`, and `--effort-topic` or else the `--config` file's `effort_topic`."""
     if arguments.config and not arguments.effort_topic:
         if configured := read_parameters(arguments.config).get("effort_topic"):
             with suppress(ProbdynError):
-                return open_recording(path, arguments.topic, str(configured))
-        recording = open_recording(path, arguments.topic)
+                return open_recording(path, arguments.topic, str(configured), settings)
+        recording = open_recording(path, arguments.topic, settings=settings)
         if configured and recording.topic:
             log.warning("%s lacks the topic %s: using the efforts in %s", path, configured, recording.topic)
         return recording
-    return open_recording(path, arguments.topic, arguments.effort_topic)
+    return open_recording(path, arguments.topic, arguments.effort_topic, settings)
 
 
 def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str | None] = ()) -> None:

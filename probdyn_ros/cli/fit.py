@@ -25,16 +25,19 @@ def run(arguments: argparse.Namespace) -> None:
     inputs = [*arguments.recordings, arguments.urdf, arguments.model, arguments.config]
     common.check_outputs([arguments.out], inputs)
     common.check_model_output(arguments.out)
-    recordings = [common.recording_from(path, arguments) for path in arguments.recordings]
-    if arguments.model:
-        start = Model.load(arguments.model).for_sister()
-        start = start.with_settings(common.settings_from(arguments, start))
-        start = replace(start, provenance=start.provenance.taught(Path(arguments.model).name))
-    else:
-        start = common.prior_from(arguments, recordings[0])
+    sister = _sister(arguments) if arguments.model else None
+    settings = sister.settings if sister else common.settings_from(arguments)
+    recordings = [common.recording_from(path, arguments, settings) for path in arguments.recordings]
+    start = sister or common.prior_from(arguments, recordings[0])
     with common.progress_bar("fitting") as progress:
         model, summary = fit_recordings_from(recordings, start, progress)
     model.save(arguments.out)
     heading = f"{model.seconds:.1f} s learned; on {summary.samples} samples of the same data"
     doubts = [] if model.mistakes else [f"not proven: {doubt}" for doubt in model.doubts]
     common.conclude("\n".join([heading, str(summary), *doubts]), [arguments.out])
+
+
+def _sister(arguments: argparse.Namespace) -> Model:
+    start = Model.load(arguments.model).for_sister()
+    start = start.with_settings(common.settings_from(arguments, start))
+    return replace(start, provenance=start.provenance.taught(Path(arguments.model).name))

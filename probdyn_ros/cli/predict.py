@@ -22,8 +22,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     """Write the torque along the motion, and print its error if the efforts are there."""
     common.check_outputs([arguments.out], [arguments.motion, arguments.model, arguments.config])
-    motion = common.recording_from(arguments.motion, arguments)
     model = common.model_from(arguments)
+    motion = common.recording_from(arguments.motion, arguments, model.settings)
     with common.progress_bar("predicting") as progress:
         summary = predict_recording(motion, model, arguments.out, arguments.draws, arguments.seed, progress)
     common.conclude(f"{summary.samples} samples predicted\n{summary}", [arguments.out])

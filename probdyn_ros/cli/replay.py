@@ -23,9 +23,10 @@ def run(arguments: argparse.Namespace) -> None:
     common.check_outputs([arguments.save, arguments.out], inputs)
     common.check_outputs([arguments.out], [arguments.model])
     common.check_model_output(arguments.save)
-    recording = common.recording_from(arguments.recording, arguments)
-    model = common.model_from(arguments) if arguments.model else common.prior_from(arguments, recording)
-    estimator = Estimator.from_model(model)
+    model = common.model_from(arguments) if arguments.model else None
+    settings = model.settings if model else common.settings_from(arguments)
+    recording = common.recording_from(arguments.recording, arguments, settings)
+    estimator = Estimator.from_model(model or common.prior_from(arguments, recording))
     with common.progress_bar("replaying") as progress:
         summary = replay_recording(recording, estimator, arguments.out, progress)
     if arguments.save:

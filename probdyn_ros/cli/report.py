@@ -21,8 +21,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     """Write the report, print its verdict, and return the exit status."""
     common.check_outputs([arguments.out], [arguments.recording, arguments.model, arguments.config])
-    recording = common.recording_from(arguments.recording, arguments)
     model = common.model_from(arguments)
+    recording = common.recording_from(arguments.recording, arguments, model.settings)
     with common.progress_bar("reporting") as progress:
         verdict = write_report(recording, model, arguments.out, progress)
     common.conclude(str(verdict), [arguments.out])

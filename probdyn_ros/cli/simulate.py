@@ -6,14 +6,12 @@ from collections import deque
 from probdyn_ros.base.errors import ProbdynError
 from probdyn_ros.cli import common
 from probdyn_ros.cli.tables import say
-from probdyn_ros.dynamics.roles import Roles
-from probdyn_ros.dynamics.urdf import Description
+from probdyn_ros.recordings.joints import robot_for
 from probdyn_ros.recordings.motion import read_motion
 from probdyn_ros.recordings.reading import open_recording
 from probdyn_ros.recordings.recording import Recording
 from probdyn_ros.recordings.writing import write_motion
 from probdyn_ros.settings.simulation import SimulationSettings
-from probdyn_ros.signals.joints import choose_joints, first_samples
 from probdyn_ros.signals.sample import Motion
 from probdyn_ros.simulation.arm import SimulatedArm
 from probdyn_ros.simulation.tracking import track
@@ -51,17 +49,16 @@ def run(arguments: argparse.Namespace) -> None:
     common.check_outputs([arguments.out], [arguments.motion, arguments.urdf, arguments.config])
     settings = common.settings_from(arguments)
     urdf = common.urdf_from(arguments)
-    source = open_recording(arguments.motion, arguments.topic)
-    first = first_samples(source.samples())
+    source = open_recording(arguments.motion, arguments.topic, settings=settings)
     simulation = SimulationSettings(
-        joints=tuple(choose_joints(Roles(Description(urdf), settings).candidates(), first, settings)),
+        joints=settings.joints or robot_for(source, urdf, settings).joints,
         gravity=settings.gravity,
         tool_link=settings.tool_link,
         **{name: getattr(arguments, name) for name in FLAGS},
     )
     arm = SimulatedArm(urdf, simulation)
     motion = read_motion(arguments.motion, arm.robot, settings, arguments.topic)
-    _check_whole(motion, first[0].stamp, source)
+    _check_whole(motion, next(source.samples()).stamp, source)
     with common.progress_bar("simulating") as progress:
         recording = track(arm, motion, progress=progress)
     write_motion(arguments.out, recording)

@@ -38,8 +38,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     """Print each tool's load, and the request that tells its driver of it."""
-    recording = common.recording_from(arguments.recording, arguments)
     model = common.model_from(arguments)
+    recording = common.recording_from(arguments.recording, arguments, model.settings)
     check_joints(recording, model.robot, model.settings, efforts=True)
     with common.progress_bar("weighing") as progress:
         weighings = weigh(recording.samples(progress), model, arguments.link)

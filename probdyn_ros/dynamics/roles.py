@@ -73,9 +73,9 @@ class Roles:
             and not (name in self.grippers and _is_light(self._tree[name]))
         ]
 
-    def arms(self) -> list[list[str]]:
-        """Return the joints of each branch from its base to its hand, without any rail, lift or gripper."""
-        own = set(self.candidates()) - self.grippers - self.carriers
+    def arms(self, joints: Collection[str]) -> list[list[str]]:
+        """Return those `joints` of each branch, from its base to its hand, without rail, lift or gripper."""
+        own = set(joints) - self.grippers - self.carriers
         own -= {name for name, role in self.given.items() if role is Role.MOVING}
         ends = (node for name, node in self._tree.items() if name in own)
         chains = [[each.joint.name for each in [end, *end.before()][::-1]] for end in ends]
@@ -107,14 +107,15 @@ class Roles:
 
     def optional(self, joints: Sequence[str]) -> list[bool]:
         """Return which of them need no effort: those, and what stands before an arm or apart from all."""
-        found = []
+        found: dict[str, bool] = {}
         for name, ignored in zip(joints, self.ignored(joints), strict=True):
             node = self._tree[name]
             moved = sum(each.joint.name in joints for each in node.branch()[1:])
-            is_first = not any(each.joint.name in joints for each in node.before())
-            is_outside = is_first and name not in self.given and (moved >= WHOLE_ARM or not moved)
-            found.append(ignored or is_outside or name in self.carriers)
-        return found
+            is_first = all(found.get(each.joint.name, True) for each in node.before())
+            is_apart = not moved and not any(each.joint.name in joints for each in node.before())
+            is_outside = name not in self.given and ((is_first and moved >= WHOLE_ARM) or is_apart)
+            found[name] = ignored or is_outside or name in self.carriers
+        return list(found.values())
 
     def settled(self, joints: Sequence[str], learned_from: Array) -> dict[str, Role]:
         """Return every moving joint's role, once a model has learned from some of its efforts (n,)."""

@@ -1,30 +1,23 @@
-"""What the names in a CSV header mean: `time` with `<joint>.<field>`, PlotJuggler's series, or RTDE's."""
+"""What the names in a table's header mean: `time` with `<joint>.<field>`, or PlotJuggler's series."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from probdyn_ros.base.errors import ProbdynError
+from probdyn_ros.recordings.column_map import USUAL, Rule, Vendor, renamed, vendor_of
 
 FIELDS = ("position", "velocity", "effort", "acceleration")
 
-_UNIT = r"(?:\s*[(\[](?P<unit>[^()\[\]]*)[)\]])?"
+_UNIT = r"(?:\s*[(\[](?!\d+[)\]])(?P<unit>[^()\[\]]*)[)\]])?"  # a number there is an index
 _TIME = re.compile(rf"(?:#\s*)?(?:__)?time(?:_(?P<suffix>[muµμn]?s))?{_UNIT}", re.IGNORECASE)
 _SERIES = re.compile(rf"(?P<owner>.+)(?P<mark>[./])(?P<field>{'|'.join(FIELDS)}){_UNIT}", re.I | re.DOTALL)
 _STAMP = re.compile(
     r"(?:(?P<topic>.+?)/)??/?(?:header/)+stamp(?:/(?:sec|(?P<fraction>nanosec|nsec)))?", re.IGNORECASE
 )
-_RTDE = re.compile(r"actual_(?P<kind>q|qd|current|current_as_torque)_(?P<joint>[0-5])", re.IGNORECASE)
-_RTDE_FIELDS = {"q": "position", "qd": "velocity", "current": "effort", "current_as_torque": "effort"}
-_RTDE_JOINTS = (
-    "shoulder_pan",
-    "shoulder_lift",
-    "elbow",
-    "wrist_1",
-    "wrist_2",
-    "wrist_3",
-)  # as in ur_description
+_FIELD = re.compile(rf"(?:{'|'.join(FIELDS)}){_UNIT}", re.IGNORECASE)
 _TIME_UNITS = {
     0: ("s", "sec", "seconds"),
     -3: ("ms", "msec", "milliseconds"),
@@ -56,16 +49,74 @@ class TopicColumns:
         return any(wanted in fields for fields in self.joints.values())
 
 
-def is_header(cells: Sequence[str]) -> bool:
-    """Tell whether a row names the columns of joint states."""
-    return len(cells) > 1 and any(map(_SERIES.fullmatch, _names(cells)))
+class LongColumns(NamedTuple):
+    """A table whose rows each have some `values` of the series that their `labels` name, and maybe a `stamp`.
+
+    A series is called by its labels, followed by the value's key.
+    """
+
+    labels: list[int]
+    values: dict[str, int]
+    stamp: int | None
 
 
-def time_column(path: Path, header: Sequence[str]) -> tuple[int, int | None]:
+class ColumnNames:
+    """Gives a table's columns our names: by the user's `entries`, or else by what is usual or a vendor's."""
+
+    def __init__(self, entries: Sequence[str] = ()) -> None:
+        self._rules = list(map(Rule.of, entries))
+
+    def ours(self, header: Sequence[str]) -> list[str]:
+        """Return the names. Padding goes, and the apostrophe that keeps a spreadsheet from running one."""
+        names = renamed([cell.strip().removeprefix("'") for cell in header], self._rules)
+        if vendor := self.vendor(header):
+            return renamed(names, list(map(Rule.of, vendor.entries)), keep_others=False)
+        if any(map(_SERIES.fullmatch, names)):
+            return names
+        return renamed(names, [rule for rule in USUAL if rule.ours not in map(str.lower, names)])
+
+    def vendor(self, header: Sequence[str]) -> Vendor | None:
+        """Return the vendor whose log this is, unless the user's entries give its joints' columns."""
+        names = [cell.strip() for cell in header]
+        vendor = vendor_of(names)
+        return (
+            vendor if vendor and not any(map(_SERIES.fullmatch, renamed(names, self._rules, False))) else None
+        )
+
+    def is_header(self, cells: Sequence[str]) -> bool:
+        """Tell whether a row names the columns of joint states."""
+        if len(cells) < 2:
+            return False
+        names = self.ours(cells)
+        if any(_SERIES.fullmatch(cell.strip()) for cell in cells):
+            return True
+        # Few words make another program's header, so a title must not pass for one.
+        has_joints = any(map(_SERIES.fullmatch, names)) or long_columns(names)
+        return bool(has_joints) and (
+            any(map(_TIME.fullmatch, names)) or sum(map(bool, map(_SERIES.fullmatch, names))) > 1
+        )
+
+
+def long_columns(names: Sequence[str]) -> LongColumns | None:
+    """Return the layout of a table that has a row for each joint or for each value, if this is one."""
+    places = {name.lower(): index for index, name in enumerate(names)}
+    if any(map(_SERIES.fullmatch, names)):
+        return None
+    labels, stamp = [places[key] for key in ("joint", "field") if key in places], places.get("header/stamp")
+    if labels and "value" in places:
+        return LongColumns(labels, {"": places["value"]}, stamp)
+    values = {f".{name}": index for index, name in enumerate(names) if _FIELD.fullmatch(name)}
+    return LongColumns(labels[:1], values, stamp) if values and "joint" in places else None
+
+
+def time_column(path: Path, names: Sequence[str]) -> tuple[int, int | None]:
     """Return the index of the time, and its unit as a power of ten seconds, if the name gives one."""
-    found = [(index, match) for index, name in enumerate(_names(header)) if (match := _TIME.fullmatch(name))]
+    found = [(index, match) for index, name in enumerate(names) if (match := _TIME.fullmatch(name))]
     if len(found) != 1:
-        raise ProbdynError(f"{path} has {len(found) or 'no'} columns named 'time': give one, in seconds")
+        raise ProbdynError(
+            f"{path} has {len(found) or 'no'} columns named 'time': give one, in seconds, or rename one with "
+            "the setting 'columns'"
+        )
     index, match = found[0]
     if not (unit := (match["unit"] or match["suffix"] or "").strip().lower()):
         return index, None
@@ -75,9 +126,8 @@ def time_column(path: Path, header: Sequence[str]) -> tuple[int, int | None]:
     raise ProbdynError(f"{path}: the column {match[0]!r} is not in s, ms, µs or ns; convert it")
 
 
-def topic_columns(path: Path, header: Sequence[str], asked: Sequence[str]) -> dict[str, TopicColumns]:
+def topic_columns(path: Path, names: Sequence[str], asked: Sequence[str]) -> dict[str, TopicColumns]:
     """Return the columns of each topic that has joints. Those of a plain CSV have the topic ""."""
-    names = _names(header)
     topics: dict[str, TopicColumns] = {}
     for index, name in enumerate(names):
         if stamp := _STAMP.fullmatch(name):
@@ -97,22 +147,6 @@ def topic_columns(path: Path, header: Sequence[str], asked: Sequence[str]) -> di
         if fields.setdefault(quantity, index) != index:
             raise ProbdynError(f"{path} has the column {name!r} twice: remove one")
     return {topic: columns for topic, columns in topics.items() if columns.joints}
-
-
-def _names(header: Sequence[str]) -> list[str]:
-    """Return the columns' names, with those of the RTDE recorder as ours. Its currents come before torques.
-
-    Padding is dropped, and the apostrophe that keeps a spreadsheet from running a name as a formula.
-    """
-    names = [cell.strip().removeprefix("'") for cell in header]
-    lower = [name.lower() for name in names]
-    if "actual_q_0" not in lower:
-        return names
-    ours = {"timestamp": "time [s]"}
-    for found in filter(None, map(_RTDE.fullmatch, lower)):
-        if found["kind"] != "current_as_torque" or "actual_current_0" not in lower:
-            ours[found[0]] = f"{_RTDE_JOINTS[int(found['joint'])]}_joint.{_RTDE_FIELDS[found['kind']]}"
-    return [ours.get(name, "") for name in lower]
 
 
 def _split(owner: str, known: Sequence[str]) -> tuple[str, str]:

@@ -15,9 +15,11 @@ from probdyn_ros.signals.late_joints import LateJoints
 def robot_for(recording: Recording, urdf: str, settings: Settings | None = None) -> Robot:
     """Return the arm of a URDF's text, with the joints that the settings name or else the recording has."""
     settings = settings or Settings()
+    roles = Roles(Description(urdf), settings)
+    candidates = list(settings.joints) or roles.candidates()
+    recording.name_joints(settings, roles.arms(candidates))
     if settings.joints:
         return Robot(urdf, settings.joints, settings.gravity)
-    candidates = Roles(Description(urdf), settings).candidates()
     first = first_samples(samples := recording.samples())
     joints = choose_joints(candidates, first, settings)
     if not recording.topic:  # such a table names all its joints from the start
@@ -32,6 +34,7 @@ def check_joints(recording: Recording, robot: Robot, settings: Settings, efforts
 
     It reads only as far as it must, which for a sound recording is the first sample.
     """
+    recording.name_joints(settings, Roles(robot.description, settings).arms(robot.joints))
     seen: dict[str, str] = {}
     measured = not efforts
     for sample in recording.samples():

@@ -16,6 +16,6 @@ def read_motion(
 
     Rows that give both velocity and acceleration are taken as they are; the others are smoothed.
     """
-    recording, settings = open_recording(path, topic), settings or Settings()
+    recording, settings = open_recording(path, topic, settings=settings), settings or Settings()
     check_joints(recording, robot, settings)
     return smoothed_motion(recording.samples(), robot, settings)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from probdyn_ros.base.errors import ProbdynError
+from probdyn_ros.settings.estimator import Settings
 from probdyn_ros.signals.pairing import EffortPairing
 from probdyn_ros.signals.sample import Sample
 
@@ -20,6 +21,9 @@ class Recording(ABC):
 
     def __init__(self, path: Path, topic: str, effort_topic: str | None) -> None:
         self.path, self.topic, self.effort_topic = path, topic, effort_topic
+
+    def name_joints(self, settings: Settings, arms: Sequence[Sequence[str]] = ()) -> None:  # noqa: B027
+        """Name any joints that the file only numbers. Most name their own."""
 
     def samples(self, progress: Progress | None = None) -> Iterator[Sample]:
         """Yield the samples from the start, under their recorded names, holding few in memory."""

@@ -14,17 +14,20 @@ from itertools import islice
 from pathlib import Path
 
 from probdyn_ros.base.errors import ProbdynError
+from probdyn_ros.base.limits import MAX_LINE, MAX_NULS
 from probdyn_ros.recordings.recording import Progress
 
 DELIMITERS = ",;\t| "
 HEAD_LINES = 200
-LONGEST_LINE = 1_000_000
+HEAD_LETTERS = 4 * MAX_LINE
 MISSING = frozenset({"", "na", "n/a", "#n/a", "null", "none"})
 EXACT_SECONDS = 1e6  # up to here a float holds nanoseconds
 LATEST_SECONDS = 2**63 / 1e9  # what 64 bits of nanoseconds hold
 
 _FRACTION = re.compile(r"[-+−]?\d*([.,])\d+(e[-+]?\d+)?", re.IGNORECASE)
 _MAYBE_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
+
+Row = tuple[int, list[str], bool]
 
 log = logging.getLogger(__name__)
 
@@ -37,12 +40,17 @@ class Sheet:
 
     def __init__(self, path: Path, is_header: Callable[[Sequence[str]], bool]) -> None:
         self.path = path
-        self._head = list(islice(self._lines(), HEAD_LINES))
+        self._head: list[str] = []
+        letters = 0
+        for line in islice(self._lines(), HEAD_LINES):
+            self._head.append(line)
+            if (letters := letters + len(line)) > HEAD_LETTERS:
+                break
         self.header, self._delimiter, self._header_end = _find_header(self._head, is_header)
         self._named = max((index + 1 for index, name in enumerate(self.header) if name.strip()), default=0)
         self.decimal_comma = False
 
-    def rows(self, progress: Progress | None = None) -> Iterator[tuple[int, list[str], bool]]:
+    def rows(self, progress: Progress | None = None) -> Iterator[Row]:
         """Yield the line number, the cells and whether the line was ended, for each row that is not blank.
 
         A row is one line, so that a stray quote cannot swallow the rows after it.
@@ -53,10 +61,16 @@ class Sheet:
             if text and text[:2].rstrip() != "#":  # a comment, unlike #VALUE!
                 yield number, self._cells(line), line[-1] == "\n"
 
-    def fits(self, cells: Sequence[str]) -> bool:
-        """Tell whether a row has a cell for each name, and nothing beyond the header."""
+    def read_header_as_row(self) -> None:
+        """Take the row that was found for the first of the data."""
+        self._header_end -= 1
+
+    def misfit(self, cells: Sequence[str]) -> str:
+        """Say what is wrong, unless a row has a cell for each name and nothing beyond the header."""
         width = len(self.header)
-        return len(cells) == width or (len(cells) >= self._named and not "".join(cells[width:]).strip())
+        if len(cells) == width or (len(cells) >= self._named and not "".join(cells[width:]).strip()):
+            return ""
+        return f"{len(cells)} cells under {width} names: give one for each"
 
     def settle_decimal_mark(self, columns: Sequence[int]) -> None:
         """Learn from the first rows of these columns whether numbers have a decimal point or a comma."""
@@ -122,7 +136,7 @@ class Sheet:
                 size = self.path.stat().st_size
                 data = gzip.GzipFile(fileobj=raw) if self.path.suffix.lower() == ".gz" else raw
                 with io.TextIOWrapper(data, encoding="utf-8-sig", errors="replace") as file:
-                    for count, line in enumerate(iter(lambda: file.readline(LONGEST_LINE), "")):
+                    for count, line in enumerate(self._whole_lines(file)):
                         if progress and count % 256 == 0:
                             progress(raw.tell() / size)
                         yield line
@@ -134,6 +148,26 @@ class Sheet:
             ) from error
         except OSError as error:
             raise ProbdynError(f"cannot read {self.path}: {error.strerror}; check the path") from error
+
+    def _whole_lines(self, file: io.TextIOWrapper) -> Iterator[str]:
+        """A power cut leaves a block of NULs. With any row that it has cut, it comes as one garbled line."""
+        nuls = 0
+        while line := file.readline(MAX_LINE):
+            if not nuls and "\0\0" not in line:
+                if len(line) == MAX_LINE:
+                    raise ProbdynError(
+                        f"{self.path} has a line over the limit of {MAX_LINE / 1e6:g} MB: give a table"
+                    )
+                yield line
+            elif (nuls := nuls + line.count("\0")) > MAX_NULS:
+                raise ProbdynError(
+                    f"{self.path} is over the limit of {MAX_NULS / 1e6:g} MB of NULs: cut them out"
+                )
+            elif after := line.rpartition("\0")[2]:
+                after += "" if after.endswith("\n") else file.readline(MAX_LINE)
+                yield from ["\0\n", after] if after.strip() else ["\0\n"]
+                nuls = 0
+        yield from ["\0"] if nuls else []
 
 
 def _find_header(lines: list[str], is_header: Callable[[Sequence[str]], bool]) -> tuple[list[str], str, int]:

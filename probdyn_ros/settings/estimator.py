@@ -35,6 +35,11 @@ class Settings(Declared):
     joint_map: tuple[str, ...] = setting(
         (), "Renames recorded joints, each entry as `recorded=urdf`. One `*` on both sides matches any text."
     )
+    columns: tuple[str, ...] = setting(
+        (),
+        "Renames the columns of a table in the same way, as in `t=time [ms]` or `cur_*=*.effort`. "
+        "The node does not use it.",
+    )
     gravity: tuple[float, ...] = setting(
         (0.0, 0.0, -9.81), "Gravity in the frame of the URDF's root link.", "m/s²", -100, 100
     )
@@ -111,6 +116,10 @@ class Settings(Declared):
             recorded, _, urdf = entry.partition("=")
             if not (recorded and urdf) or not recorded.count("*") == urdf.count("*") <= 1:
                 raise ProbdynError(f"setting 'joint_map' has the entry {entry!r}: write it as recorded=urdf")
+        for entry in self.columns:
+            theirs, _, ours = entry.rpartition("=")
+            if not (theirs.strip() and ours.strip()) or not theirs.count("*") == ours.count("*") <= 1:
+                raise ProbdynError(f"setting 'columns' has the entry {entry!r}: write it as theirs=ours")
         for entry in self.joint_roles:
             joint, _, role = entry.rpartition("=")
             if not joint.strip() or role.strip() not in ROLES:

@@ -1,6 +1,7 @@
 """Designed motions: their limits, checked independently, and what they teach."""
 
 import xml.etree.ElementTree as ET
+from dataclasses import replace
 from importlib.metadata import PackageNotFoundError, files
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import pinocchio as pin
 import pytest
 from analysis_support import URDFS, believing, unlearned
 
+from probdyn_ros import random_motion, write_motion
 from probdyn_ros.analysis.excitation import design as excitation
 from probdyn_ros.analysis.excitation.collisions import Scene
 from probdyn_ros.analysis.excitation.design import excite
@@ -218,3 +220,18 @@ def test_missing_shapes_are_refused_unless_waived(tmp_path, capsys, shape):
 def test_impossible_requests_name_their_cause(seconds, settings, message):
     with pytest.raises(ProbdynError, match=message):
         excite(unlearned("two_link"), seconds, ExcitationSettings(**settings))
+
+
+def test_a_model_finds_the_meshes_that_its_urdf_did(ur5, tmp_path, monkeypatch):
+    monkeypatch.delenv("ROS_PACKAGE_PATH", raising=False)
+    robot = Robot.from_file(ur5)
+    motion = random_motion(robot, 1.5)
+    torque = robot.torque(motion.position, motion.velocity, motion.acceleration)
+    write_motion(tmp_path / "run.csv", replace(motion, effort=torque))
+    monkeypatch.chdir(ur5.parent)
+    assert (
+        main(["fit", str(tmp_path / "run.csv"), "--urdf", ur5.name, "--out", str(tmp_path / "arm.npz")]) == 0
+    )
+    monkeypatch.chdir(tmp_path)
+    start = ["--start", "0", "-1.5", "1", "0", "0", "0"]
+    assert main(["excite", "--model", "arm.npz", "--seconds", "2", "--out", "out.csv", *start]) == 0

@@ -145,7 +145,11 @@ def test_mimic_joints_follow_in_mujoco(tmp_path):
 
 
 def test_the_yaml_gives_the_exported_urdf_through_xacro(geared, tmp_path):
-    odd = geared.robot.urdf.replace('"joint2"', '"no: #2"').replace('"link1"', '"1e3"')
+    odd = (
+        geared.robot.urdf.replace('"joint2"', '"no: #2"')
+        .replace('"link1"', '"1e3"')
+        .replace('"joint1"', '"007"')
+    )
     model = Model.from_urdf(Robot(odd))
     model = Model.of(model.regressor, model.settings, geared.knowledge)
     values, exported = export(model, tmp_path, "yaml"), Robot.from_file(export(model, tmp_path, "urdf"))
@@ -159,7 +163,7 @@ def test_the_yaml_gives_the_exported_urdf_through_xacro(geared, tmp_path):
         for element in root.findall(kind):
             if (name := element.get("name")) in listed[f"{kind}s"]:
                 element[:] = [child for child in element if child.tag != tag]
-                quoted = {kind: f"'{name}'", "calibration": "${learned}"}
+                quoted = {kind: name, "calibration": "${learned}"}
                 ET.SubElement(element, f"{xacro}calibrated_{tag}", quoted)
     ET.ElementTree(root).write(tmp_path / "arm.xacro")
 

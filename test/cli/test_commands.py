@@ -248,7 +248,7 @@ def test_a_replay_that_learns_nothing_says_so(run, table):
 
 def test_a_joint_missing_from_the_middle_of_the_arm_is_warned_of(run, table):
     write("arm.csv", {name: column for name, column in table.items() if "upper" not in name})
-    assert "lacks 'upper'" in run("fit arm.csv --urdf arm.urdf --out lower.npz").err
+    assert "weight rides on 'upper'" in run("fit arm.csv --urdf arm.urdf --out lower.npz").err
 
 
 @pytest.mark.parametrize(
@@ -264,10 +264,6 @@ def test_a_joint_missing_from_the_middle_of_the_arm_is_warned_of(run, table):
         ("fit arm.csv --urdf arm.urdf --config joints.yaml --out arm.npz", "unknown moving joint 'elbow'"),
         ("fit arm.csv --urdf arm.urdf --config absent.yaml --out arm.npz", "absent.yaml"),
         ("fit arm.csv --urdf arm.urdf --topic /arm --out arm.npz", "leave the topic out"),
-        (
-            "fit arm.csv no_effort.csv --urdf arm.urdf --out arm.npz",
-            "no_effort.csv lacks the column 'lower.effort'",
-        ),
         ("fit zero.csv --urdf arm.urdf --out arm.npz", "every effort in zero.csv is zero"),
         ("fit short.csv --urdf arm.urdf --out arm.npz", "too little data"),
         ("fit --urdf arm.urdf --out zero.csv arm.csv", "overwrite the recording zero.csv"),
@@ -294,7 +290,6 @@ def test_bad_input_gets_one_line_and_changes_no_file(run, folder, table, command
     write("nan.csv", filled("effort", "nan"))
     write("nowhere.csv", filled("position", "nan"))
     write("short.csv", {name: column[:3] for name, column in table.items()})
-    write("no_effort.csv", {name: column for name, column in table.items() if name != "lower.effort"})
     write("one_joint.csv", {name: column for name, column in table.items() if "lower" not in name})
     for name, value in (("bandwith", 8), ("bandwidth", 8), ("joints", "[upper, elbow]")):
         (folder / f"{name}.yaml").write_text(f"/**: {{ros__parameters: {{{name}: {value}}}}}")
@@ -312,7 +307,7 @@ def test_bad_input_gets_one_line_and_changes_no_file(run, folder, table, command
 def test_a_wrong_flag_gets_one_line(capsys):
     with pytest.raises(SystemExit, match="2"):
         main(["replay", "arm.csv"])
-    assert re.fullmatch(r"probdyn replay: .*--urdf --model.*\n", capsys.readouterr().err)
+    assert re.fullmatch(r"probdyn replay: .*--urdf or --model.*\n", capsys.readouterr().err)
 
 
 @pytest.mark.parametrize("command", COMMANDS)
@@ -388,3 +383,24 @@ def test_a_motion_keeps_its_own_derivatives_or_else_is_smoothed(truth, table):
     smoothed = read_motion("motion.csv", robot)
     assert smoothed.effort is None
     np.testing.assert_allclose(smoothed.acceleration[20:-20], truth.acceleration[20:-20], atol=0.05)
+
+
+@pytest.mark.parametrize("encoding", ["GB2312", "Shift_JIS", "no-such"])
+def test_a_urdf_in_an_encoding_that_cannot_be_read_gets_one_line(tmp_path, capsys, encoding):
+    (urdf := tmp_path / "arm.urdf").write_text(
+        f'<?xml version="1.0" encoding="{encoding}"?><robot name="r"/>'
+    )
+    assert main(["excite", "--urdf", str(urdf), "--seconds", "5", "--out", str(tmp_path / "out.csv")]) == 1
+    assert re.fullmatch(r"probdyn: .*encoding.*save it as UTF-8.*\n", capsys.readouterr().err)
+
+
+def test_no_file_name_steers_the_terminal(urdfs, tmp_path, capsys):
+    rows = [f"{row / 50},{np.sin(row / 50)},{np.sin(row)}" for row in range(100)]
+    (recording := tmp_path / "\x1b[2Jrun.csv").write_text(
+        "\n".join(["time,joint1.position,joint1.effort", *rows])
+    )
+    words = ["--urdf", str(urdfs / "pendulum.urdf"), "--out", str(tmp_path / "\x1b]0;arm\x07.npz")]
+    assert main(["fit", str(recording), *words]) == 0 and main(["fit", f"{recording}\r", *words]) == 1
+    said = "".join(capsys.readouterr())
+    assert all(word in said for word in ("warning", "wrote", "cannot read"))
+    assert said.replace("\n", "").isprintable()

@@ -83,7 +83,9 @@ def test_real_descriptions_end_their_arms_at_the_wrist(file, hands, carriers):
     except PackageNotFoundError:
         pytest.skip("example-robot-data is not installed")
     roles = roles_of(path.read_text())
-    assert [arm[-1] for arm in roles.arms() if len(arm) > 2] == hands and roles.carriers == set(carriers)
+    assert [
+        arm[-1] for arm in roles.arms(roles.candidates()) if len(arm) > 2
+    ] == hands and roles.carriers == set(carriers)
 
 
 def test_the_setting_overrules_what_is_found():

@@ -98,3 +98,25 @@ def test_without_rosbags_the_message_says_what_to_install(tmp_path, monkeypatch)
     monkeypatch.setitem(sys.modules, "rosbags.rosbag2", None)
     with pytest.raises(ProbdynError, match="pip install rosbags"):
         read(bag)
+
+
+def test_a_bag_may_have_been_unpacked_by_hand_but_must_be_whole(tmp_path):
+    bag = write_bag(tmp_path, "zstd folder", {"/joint_states": SAMPLES})
+    (packed,) = bag.glob("*.zstd")
+    with pytest.importorskip("zstandard").open(packed) as file:
+        packed.with_suffix("").write_bytes(file.read())
+    assert read(bag) == contents(SAMPLES)
+    packed.unlink()
+    assert read(bag) == contents(SAMPLES)
+    packed.with_suffix("").unlink()
+    with pytest.raises(ProbdynError, match=f"lacks its file {packed.name}"):
+        read(bag)
+
+
+@pytest.mark.parametrize("kind", ["mcap folder", "sqlite file"])
+def test_dynamic_joint_states_serve_alone_or_for_their_efforts(tmp_path, kind, caplog):
+    assert read(write_bag(tmp_path / "alone", kind, {"/dynamic_joint_states": SAMPLES})) == contents(SAMPLES)
+    states = [sample._replace(effort=()) for sample in SAMPLES]
+    bag = write_bag(tmp_path / "both", kind, {"/dynamic_joint_states": SAMPLES, "/states": states})
+    assert read(bag) == contents(states) and not caplog.records
+    assert read(bag, effort_topic="dynamic_joint_states") == contents(SAMPLES)

@@ -7,11 +7,13 @@ from probdyn_ros.nodes.messages import joint_state
 
 
 class Running:
-    def __init__(self, ros, **parameters):
-        self.ros, self.process, self.sent = ros, ros.start("estimator", parameters), 0
+    def __init__(self, ros, *arguments, kind=JointState, **parameters):
+        self.ros, self.process, self.sent = ros, ros.start("estimator", parameters, *arguments), 0
         self.reports = ros.listen(DiagnosticArray, "diagnostics")
         self.means = ros.listen(JointState, "probdyn/torque/mean")
-        self.states = ros.publisher(JointState, "joint_states", 4000)
+        self.states = ros.publisher(
+            kind, "joint_states" if kind is JointState else "dynamic_joint_states", 4000
+        )
         self.status()
 
     def status(self, condition=lambda values: True):

@@ -10,7 +10,7 @@ from probdyn_ros.base.errors import ProbdynError
 from probdyn_ros.base.files import PathLike
 from probdyn_ros.estimator.model import Model
 from probdyn_ros.recordings.bag_files import is_bag
-from probdyn_ros.recordings.columns import TopicColumns, is_header, time_column, topic_columns
+from probdyn_ros.recordings.columns import ColumnNames, TopicColumns, time_column, topic_columns
 from probdyn_ros.recordings.reading import open_recording
 from probdyn_ros.recordings.sheet import Sheet
 from probdyn_ros.signals.sample import Motion, Sample
@@ -24,7 +24,7 @@ def read_torque_profile(path: PathLike, model: Model, topic: str | None = None) 
     joints, settings = model.robot.joints, model.settings
     efforts: dict[str, dict[int, float]] = {joint: {} for joint in joints}
     first: dict[str, list[float]] = {}
-    for sample in _samples(Path(path), topic):
+    for sample in _samples(Path(path), topic, model):
         values = _padded(sample)
         for name, (position, velocity, effort) in zip(
             map(settings.urdf_name, sample.names), values, strict=True
@@ -66,17 +66,20 @@ def _padded(sample: Sample) -> Array:
     return values
 
 
-def _samples(path: Path, topic: str | None) -> Iterator[Sample]:
+def _samples(path: Path, topic: str | None, model: Model) -> Iterator[Sample]:
+    naming = ColumnNames(model.settings.columns)
     if path.is_file() and not is_bag(path):
-        sheet = Sheet(path, is_header)
-        columns = topic_columns(path, sheet.header, []).get("")
+        sheet = Sheet(path, naming.is_header)
+        columns = topic_columns(path, names := naming.ours(sheet.header), []).get("")
         if columns and columns.has("effort") and not columns.has("position"):
-            return _efforts_alone(sheet, columns)
-    return open_recording(path, topic).samples()
+            return _efforts_alone(sheet, names, columns)
+    recording = open_recording(path, topic, settings=model.settings)
+    recording.name_joints(model.settings, model.regressor.roles.arms(model.robot.joints))
+    return recording.samples()
 
 
-def _efforts_alone(sheet: Sheet, columns: TopicColumns) -> Iterator[Sample]:
-    time, exponent = time_column(sheet.path, sheet.header)
+def _efforts_alone(sheet: Sheet, names: list[str], columns: TopicColumns) -> Iterator[Sample]:
+    time, exponent = time_column(sheet.path, names)
     places = {joint: fields["effort"] for joint, fields in columns.joints.items() if "effort" in fields}
     sheet.settle_decimal_mark([time, *places.values()])
     for line, cells, _ in sheet.rows():

@@ -2,12 +2,16 @@
 
 import time
 from collections import deque
+from collections.abc import Callable
 from typing import Any
 
+from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import JointState
 
+from probdyn_ros.base.errors import ProbdynError
 from probdyn_ros.nodes.common import BaseNode, best_effort
 from probdyn_ros.nodes.estimator.wire import JointStateReader
+from probdyn_ros.signals.interfaces import read_dynamic
 from probdyn_ros.signals.pairing import EffortPairing
 from probdyn_ros.signals.recent import TRIED_SAMPLES
 from probdyn_ros.signals.sample import Sample
@@ -29,11 +33,14 @@ class Intake:
         self.received = self.dropped = 0
         self.heard_at = self.dropped_at = -float("inf")
         self.pairing = EffortPairing() if effort_topic else None
-        self._node, self._reader = node, JointStateReader()
+        self._node = node
         topics = ["joint_states", effort_topic] if effort_topic else ["joint_states"]
+        kinds, self._readers = zip(
+            *(_reader(node.resolve_topic_name(topic)) for topic in topics), strict=True
+        )
         self._subscriptions = [
-            node.create_subscription(JointState, topic, lambda _: None, best_effort(QUEUE_DEPTH), raw=True)
-            for topic in topics
+            node.create_subscription(kind, topic, lambda _: None, best_effort(QUEUE_DEPTH), raw=True)
+            for kind, topic in zip(kinds, topics, strict=True)
         ]
         self.topic: str = self._subscriptions[0].topic_name
         node.loop.batched += self._subscriptions
@@ -47,9 +54,9 @@ class Intake:
         clock: Any = self._node.get_clock()
         simulated = clock.ros_time_is_active
 
-        def sample(raw: bytes, info: dict[str, Any]) -> Sample:
+        def sample(raw: bytes, info: dict[str, Any], topic: int = 0) -> Sample:
             received = 0 if simulated else info["received_timestamp"]
-            return self._reader.read(raw, received or clock.now().nanoseconds)
+            return self._readers[topic](raw, received or clock.now().nanoseconds)
 
         samples = [sample(*taken) for taken in states]
         self.recent += samples
@@ -57,7 +64,7 @@ class Intake:
             pushes = [
                 (self.pairing.push_state, each, info) for each, (_, info) in zip(samples, states, strict=True)
             ]
-            pushes += [(self.pairing.push_effort, sample(raw, info), info) for raw, info in efforts[0]]
+            pushes += [(self.pairing.push_effort, sample(raw, info, 1), info) for raw, info in efforts[0]]
             for push, each, _ in sorted(pushes, key=lambda entry: entry[2]["received_timestamp"]):
                 self.backlog += push(each)
         else:
@@ -80,3 +87,16 @@ class Intake:
             "give the node a core of its own, or a slower topic",
             "overload",
         )
+
+
+def _reader(topic: str) -> tuple[Any, Callable[[bytes, int], Sample]]:
+    """Return a topic's type and what reads it. The name decides, since its publisher may not be there yet."""
+    if not topic.endswith("dynamic_joint_states"):
+        return JointState, JointStateReader().read
+    try:
+        from control_msgs.msg import DynamicJointState
+    except ImportError as error:
+        raise ProbdynError(f"the topic {topic} needs the ROS package control_msgs: install it") from error
+    return DynamicJointState, lambda raw, arrival: read_dynamic(
+        deserialize_message(raw, DynamicJointState), arrival
+    )
