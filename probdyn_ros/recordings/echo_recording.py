@@ -2,6 +2,7 @@
 
 import math
 import re
+from abc import abstractmethod
 from collections.abc import Sequence
 from itertools import groupby, takewhile
 
@@ -13,6 +14,7 @@ from probdyn_ros.signals.sample import Sample
 
 _FIRST_NAME = re.compile(r"field\.name0", re.IGNORECASE)
 _NUMBER = re.compile(r"\s*[-+−]?(nan|inf|[\d.,]+(e[-+]?\d+)?)\s*", re.IGNORECASE)
+_WHOLE = re.compile(r"\s*\d+([.,]0*)?\s*")
 KINDS = ("position", "velocity", "effort")
 
 
@@ -23,7 +25,7 @@ def is_rostopic_header(cells: Sequence[str]) -> bool:
 
 def is_ros2_row(cells: Sequence[str]) -> bool:
     """Tell whether a row is one of `ros2 topic echo --csv`: a stamp in two parts, a frame, names, numbers."""
-    if len(cells) < 5 or not all(cell.strip().isdecimal() for cell in cells[:2]):
+    if len(cells) < 5 or not all(_WHOLE.fullmatch(cell) for cell in cells[:2]):
         return False
     return (
         bool(cells[3].strip()) and not _NUMBER.fullmatch(cells[3]) and any(map(_NUMBER.fullmatch, cells[4:]))
@@ -49,9 +51,9 @@ class _EchoRecording(TableRecording):
             faults.append("more or fewer values than its names need: give each joint as many")
         return [("", sample)] if sample else None
 
+    @abstractmethod
     def _sample(self, cells: list[str], rest: list[str]) -> Sample | None:
         """Return the message, given the `rest` of its cells from the first name on."""
-        raise NotImplementedError
 
     def _is_name(self, cell: str) -> bool:
         try:
@@ -99,7 +101,7 @@ class Ros2EchoRecording(_EchoRecording):
         super().__init__(sheet, topic, effort_topic, 3)
 
     def _sample(self, cells: list[str], rest: list[str]) -> Sample | None:
-        stamp = int(cells[0]) * 10**9 + int(cells[1])
+        stamp = self._sheet.nanoseconds(cells[0]) + self._sheet.nanoseconds(cells[1], -9)
         names = tuple(takewhile(self._is_name, rest))
         if "position" in names:
             return self._dynamic(stamp, rest)

@@ -1,6 +1,7 @@
 """A table with a row for each joint or for each value, seen as one with a row for each instant."""
 
 import json
+import logging
 import math
 import sqlite3
 import weakref
@@ -16,6 +17,8 @@ from probdyn_ros.recordings.recording import Progress
 from probdyn_ros.recordings.sheet import HEAD_LINES, Row, Sheet
 
 MOST_LATE = 0.1  # of the rows, that may be earlier than one before them in their series
+
+log = logging.getLogger(__name__)
 
 
 class _Misfit(list[str]):
@@ -41,11 +44,10 @@ class LongSheet(Sheet):
             source.number_or_nan(x, columns.stamp) > 0 for x in source.first_rows
         ):
             self._time, time_name = columns.stamp, "time [s]"
-        times = [cells[self._time] for cells in source.first_rows if not source.misfit(cells)]
         self._labels, is_by_series = self._survey()
         self._sorted = self._sort() if is_by_series else None
-        if self._sorted:
-            times = [cells[self._time] for _, cells, _ in islice(self._in_order(None), HEAD_LINES)]
+        first = islice(self._in_order(None), HEAD_LINES)
+        times = [cells[self._time] for _, cells, _ in first if not source.misfit(cells)]
         self._shares_time = 2 * sum(a == b for a, b in pairwise(times)) >= len(times) - 1
         self.header = [time_name, *(label + suffix for label in self._labels for suffix in columns.values)]
 
@@ -72,16 +74,14 @@ class LongSheet(Sheet):
             if not instant:
                 instant, seen = (line, [time, *[""] * (len(self.header) - 1)], True), set()
             seen.add(rank)
-            if ended or self._sorted:
-                instant[1][1 + rank * width : 1 + (rank + 1) * width] = (cells[place] for place in values)
-            else:  # its last value may be cut off
-                yield from (instant, (line, _Misfit(cells), False))
-                return
+            instant[1][1 + rank * width : 1 + (rank + 1) * width] = (cells[place] for place in values)
+            if not ended:
+                instant = line, instant[1], False
         yield from [instant] if instant else []
 
     def misfit(self, cells: Sequence[str]) -> str:
         """Say what is wrong with a row of the file, if `cells` are one."""
-        return (self._source.misfit(cells) or "no line end") if isinstance(cells, _Misfit) else ""
+        return self._source.misfit(cells) if isinstance(cells, _Misfit) else ""
 
     def settle_decimal_mark(self, columns: Sequence[int]) -> None:
         """The source has done so."""
@@ -112,6 +112,8 @@ class LongSheet(Sheet):
                 late, first_late = late + 1, first_late or line
             else:
                 latest[label] = time
+        if not any(labels):
+            raise ProbdynError(f"{self.path} has no rows that name a joint: record some")
         is_by_series = len(labels) > 1 and repeats > 0.9 * (rows - len(labels))
         if is_by_series and late > MOST_LATE * rows:
             raise ProbdynError(
@@ -124,17 +126,19 @@ class LongSheet(Sheet):
         """Return a database in a temporary file, which sorts in little memory."""
         database = sqlite3.connect("", check_same_thread=False)
         weakref.finalize(self, database.close)
-        rows = (
-            (self._source.number_or_nan(cells, self._time), line, json.dumps(cells))
-            for line, cells, _ in self._source.rows()
-        )
         try:
             database.execute("create table rows (time real, line integer, cells text)")
-            database.executemany("insert into rows values (?, ?, ?)", rows)
+            database.executemany("insert into rows values (?, ?, ?)", self._timed_rows())
             database.execute("create index by_time on rows (time, line)")
         except sqlite3.Error as error:
             raise ProbdynError(f"cannot sort {self.path}: {error}; make room for temporary files") from error
         return database
+
+    def _timed_rows(self) -> Iterator[tuple[float, int, str]]:
+        for line, cells, ended in self._source.rows():
+            if not ended:
+                log.warning("%s: line %d has no line end, so its last value may be cut off", self.path, line)
+            yield self._source.number_or_nan(cells, self._time), line, json.dumps(cells)
 
     def _in_order(self, progress: Progress | None) -> Iterable[Row]:
         if not self._sorted:

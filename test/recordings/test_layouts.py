@@ -175,7 +175,7 @@ def test_a_lost_garbled_or_cut_row_of_a_long_table_spoils_nothing_else(read, cap
     for apart in (0, 20_000):
         rows = by_joint(CELLS, apart=apart)
         rows[1 + 7 * 5], rows[3 + 7 * 9] = [], ["oops"]
-        found = (each for each in read(text(rows)[:-3]) if np.isfinite(each.position).any())
+        found = (each for each in read(text(rows)[:-15]) if np.isfinite(each.position).any())
         samples = {each.stamp - each.stamp % 10**6: each for each in found}
         expected = VALUES[:, 0].copy()
         expected[5, 0] = expected[9, 2] = expected[-1, -1] = np.nan
