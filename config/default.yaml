@@ -18,6 +18,10 @@
     ## Renames recorded joints, each entry as `recorded=urdf`. One `*` on both sides matches any text.
     # joint_map: []
 
+    ## Renames the columns of a table in the same way, as in `t=time [ms]` or `cur_*=*.effort`. The node does
+    ## not use it.
+    # columns: []
+
     ## Gravity in the frame of the URDF's root link. (m/s²; -100 to 100)
     # gravity: [0.0, 0.0, -9.81]
 

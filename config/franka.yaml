@@ -1,10 +1,14 @@
 # Franka FR3 with franka_ros2. Written from the driver's source; not run on hardware.
 # For another arm, replace fr3 by its prefix: fer, or panda in older descriptions.
-# Launch with joint_states:=franka/joint_states. That topic is 1 kHz; joint_states is 30 Hz.
+# Launch with joint_states:=franka/joint_states. That topic is 1 kHz; joint_states is 30 Hz, but has the
+# fingers. For both, remap the gripper node's joint_states to franka/joint_states.
 # It also serves in Gazebo, where recent releases of franka_ros2 add gravity as the robot does.
 
 /**/probdyn:
   ros__parameters:
+    # The hand's fingers are not listed. In the same topic, they announce each grip and release.
+    # To count a rail or a lift, add its joint.
+    # A controller that does not command that joint then takes no model.
     joints: [fr3_joint1, fr3_joint2, fr3_joint3, fr3_joint4, fr3_joint5, fr3_joint6, fr3_joint7]
     tool_link: fr3_link8
     effort_scale: 1.0  # link-side torque sensors

@@ -3,6 +3,9 @@
 
 /**/probdyn:
   ros__parameters:
+    # A Robotiq's joints are not listed. In the same topic, they announce each grip and release.
+    # To count a rail or a lift, add its joint.
+    # A controller that does not command that joint then takes no model.
     joints: [joint_1, joint_2, joint_3, joint_4, joint_5, joint_6, joint_7]
     tool_link: end_effector_link
 

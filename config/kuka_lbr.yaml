@@ -3,6 +3,9 @@
 
 /**/probdyn:
   ros__parameters:
+    # A gripper's joints are not listed. In the same topic, they announce each grip and release.
+    # To count a rail or a lift, add its joint.
+    # A controller that does not command that joint then takes no model.
     joints: [lbr_A1, lbr_A2, lbr_A3, lbr_A4, lbr_A5, lbr_A6, lbr_A7]
     tool_link: lbr_link_ee
 

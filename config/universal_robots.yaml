@@ -3,6 +3,9 @@
 
 /**/probdyn:
   ros__parameters:
+    # A gripper's joints are not listed. In the same topic, they announce each grip and release.
+    # To count a rail or a lift, add its joint, and a value to each list below.
+    # A controller that does not command that joint then takes no model.
     joints: [shoulder_pan_joint, shoulder_lift_joint, elbow_joint, wrist_1_joint, wrist_2_joint, wrist_3_joint]
     tool_link: tool0
 

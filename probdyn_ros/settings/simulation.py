@@ -26,7 +26,7 @@ class SimulationSettings(Declared):
     load_mass: float = setting(0.0, "The load on the tool: a ball of 5 cm radius.", "kg", 0, 10_000)
     start_loaded: bool = setting(True, "The load is on the tool from the start.")
     load_center: tuple[float, ...] = setting((0.0, 0.0, 0.05), "The load's centre in `tool_link`.", "m")
-    tool_link: str = setting("", "The link that carries the load. Empty: the end of the longest chain.")
+    tool_link: str = setting("", "The link that carries the load. Empty: the end of the longest arm.")
     position_noise: float = setting(1e-5, "Standard deviation of the reported position.", "rad", 0, 1)
     velocity_noise: float = setting(1e-3, "Standard deviation of the reported velocity.", "rad/s", 0, 10)
     effort_noise: float = setting(0.002, "Standard deviation of the reported effort, as a share.", "", 0, 1)

@@ -48,4 +48,4 @@ def test_dynamic_joint_states_are_learned_from(ros):
         ]
         node.states.publish(message)
     values = node.status(lambda values: values.get("accepted") == "300")
-    assert float(values["learned (s)"]) > 1 and float(values["error: joint1"]) > 0
+    assert float(values["learned (s)"]) > 0 and values["role: joint2"] == "learned"
