@@ -81,7 +81,8 @@ def reversed_joints(case: Case) -> Iterator[Correction]:
 def swapped_joints(case: Case) -> Iterator[Correction]:
     """Two joints under each other's names, or only their efforts."""
     record, joints, suspects = case.record, case.record.robot.joints, set(case.suspects)
-    for first, second in filter(suspects.intersection, combinations(range(len(joints)), 2)):
+    measured = np.flatnonzero(np.isfinite(record.effort).any(axis=0)).tolist()
+    for first, second in filter(suspects.intersection, combinations(measured, 2)):
         order = np.arange(len(joints))
         order[[first, second]] = second, first
         scale = np.broadcast_to(record.scale, len(joints))[order]

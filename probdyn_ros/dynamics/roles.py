@@ -44,7 +44,8 @@ class Roles:
             for pattern, _, role in (entry.rpartition("=") for entry in self._settings.joint_roles)
         ]
         for pattern, role in self._entries:
-            if role is not Role.GRIPPER and not any(_matches(name, pattern) for name in tree):
+            may_lack = role is Role.GRIPPER or GRIPPER_WORDS.search(pattern)
+            if not may_lack and not any(_matches(name, pattern) for name in tree):
                 raise unknown_name("moving joint in the setting 'joint_roles'", pattern, tree)
         self.given = {name: given for name in tree if (given := self._given(name))}
 
@@ -62,7 +63,8 @@ class Roles:
         """Whether a stream's joint is part of a gripper. The URDF may lack it."""
         if name in self._tree:
             return name in self.grippers
-        return self._given(name) is Role.GRIPPER or bool(GRIPPER_WORDS.search(name))
+        given = self._given(name)
+        return given is Role.GRIPPER if given else bool(GRIPPER_WORDS.search(name))
 
     def candidates(self) -> list[str]:
         """Return the joints that a model takes from a stream. Light fingers count as part of their hand."""

@@ -8,6 +8,7 @@ from probdyn_ros.base.limits import MAX_RATE_HZ
 from probdyn_ros.signals.faults import Faults
 from probdyn_ros.signals.joints import Reading
 from probdyn_ros.signals.repeats import Repeats
+from probdyn_ros.signals.slow_joints import SlowJoints
 
 WITNESSES = 3  # later samples that decide about a surprising one
 GAP_NS = 250_000_000  # a longer silence is a gap, and a longer step back may be a clock reset
@@ -40,6 +41,7 @@ class Track:
         self._zero: tuple[Reading, int] | None = None
         self._unstamped = False
         self._repeats = Repeats(self._distance, faults)
+        self._slow_joints = SlowJoints(faults)
 
     def push(self, reading: Reading, arrival: int | None) -> list[Reading]:
         """Take a reading with a finite position, and return those now known to be sound."""
@@ -63,7 +65,8 @@ class Track:
         """Decide about what is held, with no more witnesses to come."""
         waiting, self._zero = self._zero, None
         sound = self._take(waiting[0]) if waiting else []
-        for reading in self._repeats.finish():
+        held = [fresh for reading in self._repeats.finish() for fresh in self._slow_joints.push(reading)]
+        for reading in held + self._slow_joints.finish():
             sound += self._judge(reading)
         while self._held:
             sound += self._decide()
@@ -71,8 +74,9 @@ class Track:
 
     def _take(self, reading: Reading) -> list[Reading]:
         sound = []
-        for fresh in self._repeats.push(reading):
-            sound += self._judge(fresh)
+        for renewed in self._repeats.push(reading):
+            for fresh in self._slow_joints.push(renewed):
+                sound += self._judge(fresh)
         return sound
 
     def _judge(self, reading: Reading) -> list[Reading]:

@@ -94,6 +94,7 @@ def test_the_setting_overrules_what_is_found():
     assert roles_of(LIFT, joint_roles=["ax*=fixed"]).candidates() == list(ARM)
     assert not roles_of(LIFT, joint_roles=["axis=learned"]).carriers
     assert roles_of(SEVEN, joint_roles=["vacuum=gripper"]).is_gripper("vacuum")
+    assert not roles_of(SEVEN, joint_roles=["finger=fixed"]).is_gripper("finger")
 
 
 @pytest.mark.parametrize(

@@ -51,3 +51,14 @@ def test_a_rest_keeps_every_sample_however_suddenly_it_begins(step):
     rows, _ = rows_of(stream)
     assert [row.stamp for row in rows] == [each.stamp for each in stream]
     assert not any(row.restart for row in rows[1:])
+
+
+def test_one_slow_joint_sets_the_pace_only_while_it_moves():
+    true = list(CELL.record(CELL.moving(10)).samples())[150:]
+    stream = []
+    for index, sample in enumerate(true):
+        refreshed = true[min(index - index % 10, 500)].position[0]
+        stream.append(sample._replace(position=np.append(refreshed, sample.position[1:])))
+    stamps = {row.stamp for row in rows_of(stream)[0]}
+    used = [index for index, sample in enumerate(stream) if sample.stamp in stamps and index >= 100]
+    assert used == [*range(100, 500, 10), *range(500, len(stream))]
