@@ -58,5 +58,7 @@ def find_mistakes(record: Record, settings: Settings) -> Findings:
         best = max([best, *longer[:1]], key=lambda each: each.evidence)
         beam = [each for each in longer if not each.corrections[-1].is_final]
         beam[BEAM:] = [each for each in beam[BEAM:] if each.corrections[-1].uncovers]
-    hints = tuple(correction.hint(best.case) for correction in best.corrections)
+    # The efforts' scale is the roughest guess, and rests on all the others.
+    ordered = sorted(best.corrections, key=lambda correction: correction.subject == "effort_scale")
+    hints = tuple(correction.hint(best.case) for correction in ordered)
     return Findings(hints, not hints and record.trust == 1)

@@ -3,7 +3,13 @@
 import numpy as np
 import pinocchio as pin
 import pytest
-from analysis_support import believing, learned, random_states, unlearned
+from analysis_support import (
+    believing,
+    every_joint_has_slid,  # noqa: F401
+    learned,
+    random_states,
+    unlearned,
+)
 from scipy.linalg import block_diag
 from scipy.optimize import minimize, nnls
 
@@ -128,8 +134,7 @@ def test_a_load_that_was_picked_up_later_is_in_the_tool(urdfs):
         np.testing.assert_allclose(found.gravity_torque(pose), arm.truth.gravity_torque(pose), atol=0.7)
 
 
-def test_friction_of_coupled_motors_is_what_each_joint_feels(monkeypatch):
-    monkeypatch.setattr("probdyn_ros.estimator.projection._has_slid", lambda _: np.ones(2, bool))
+def test_friction_of_coupled_motors_is_what_each_joint_feels(every_joint_has_slid):
     robot = unlearned("two_link").robot
     model = Model.from_urdf(robot, Settings(transmission=(1, 0, 1, 1)))
     found = physical_model(believing(model, viscous=(1, 2), coulomb=(3, 4)))

@@ -68,7 +68,7 @@ def test_replay_is_as_good_as_fit_on_an_arm_that_starts_by_creeping(recordings):
 
 
 def test_weigh_finds_the_real_load(model, ur10e):
-    payload = weigh(ur10e("fourier_payload"), model, "tool0").payload
+    payload = weigh(ur10e("fourier_payload"), model, "tool0")[0].payload
     assert abs(payload.mass - 2.805) < min(0.03 * 2.805, 1.96 * payload.mass_std)
 
 

@@ -3,7 +3,13 @@
 import numpy as np
 import pinocchio as pin
 import pytest
-from analysis_support import believing, learned, random_states, unlearned
+from analysis_support import (
+    believing,
+    every_joint_has_slid,  # noqa: F401
+    learned,
+    random_states,
+    unlearned,
+)
 from export_support import JOINTS, URDF, MuJoCo, export
 from simulation_support import LINKAGE
 
@@ -25,7 +31,7 @@ def sliding_states(robot, count):
     return zip(position, velocity + 0.3 * np.sign(velocity), other, strict=True)
 
 
-def test_the_dynamics_are_those_of_pinocchios_own_reading_of_the_urdf(rigid):
+def test_the_dynamics_are_those_of_pinocchios_own_reading_of_the_urdf(rigid, every_joint_has_slid):
     arm = pin.buildModelFromXML(rigid.robot.urdf)
     for index, each in enumerate(arm.inertias):
         arm.inertias[index] = pin.Inertia(1.2 * each.mass, each.lever, 1.2 * each.inertia)
@@ -42,7 +48,7 @@ def test_the_dynamics_are_those_of_pinocchios_own_reading_of_the_urdf(rigid):
             np.testing.assert_allclose(rigid.gravity_torque(q), weight, atol=1e-9)
 
 
-def test_mujoco_accelerates_the_export_alike(rigid, tmp_path):
+def test_mujoco_accelerates_the_export_alike(rigid, tmp_path, every_joint_has_slid):
     arm = MuJoCo(export(rigid, tmp_path, "mjcf"), rigid.robot.joints)
     for q, v, torque in sliding_states(rigid.robot, 5):
         arm.data.qpos[:], arm.data.qvel[:], arm.data.ctrl[:] = q, v, torque

@@ -175,9 +175,9 @@ def test_contact_payload_description_and_services(ros, tmp_path):
 
     assert ros.call(SetBool, "probdyn/set_learning", data=False).success
     node.play(samples(28, 30, load=1.0))
-    learned = node.status()["learned (s)"]
+    learned = node.status(lambda values: values["accepted"] == "3000")["learned (s)"]
     node.play(samples(30, 32, load=1.0))
-    values = node.status()
+    values = node.status(lambda values: values["accepted"] == "3200")
     assert (values["state"], values["learned (s)"]) == ("paused", learned)
 
     assert not file.exists()

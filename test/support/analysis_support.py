@@ -5,8 +5,10 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from probdyn_ros.dynamics.robot import Robot
+from probdyn_ros.estimator import projection
 from probdyn_ros.estimator.batch import fit
 from probdyn_ros.estimator.model import Model
 from probdyn_ros.inference.gaussian import Gaussian
@@ -39,6 +41,12 @@ def believing(model, covariance=None, **groups):
     belief = Gaussian(mean, model.belief.covariance if covariance is None else covariance)
     knowledge = replace(model.knowledge, posterior=belief, drift=Drift.none(len(model.robot.joints)))
     return Model.of(model.regressor, model.settings, knowledge)
+
+
+@pytest.fixture
+def every_joint_has_slid(monkeypatch):
+    """An export takes only friction that data has shown, and a model from `believing` has seen none."""
+    monkeypatch.setattr(projection, "_has_slid", lambda model: np.ones(len(model.robot.joints), bool))
 
 
 def random_states(robot, count, seed=0):
