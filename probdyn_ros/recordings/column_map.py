@@ -77,17 +77,14 @@ def vendor_of(names: Sequence[str]) -> Vendor | None:
 def renamed(names: Sequence[str], rules: Sequence[Rule], keep_others: bool = True) -> list[str]:
     """Return the names after the first rule that matches each. Of two ways to one name, the first counts."""
     found = [name if keep_others else "" for name in names]
-    done: set[int] = set()
+    any_rule = re.compile("|".join(rule.pattern.pattern for rule in rules), re.IGNORECASE)
+    left = {index: name for index, name in enumerate(names) if any_rule.fullmatch(name)}
     taken: set[str] = set()
     for rule in rules:
-        matches = {
-            i: match
-            for i, name in enumerate(names)
-            if i not in done and (match := rule.pattern.fullmatch(name))
-        }
-        new = {index: match.expand(rule.ours) for index, match in matches.items()}
+        matches = {index: rule.pattern.fullmatch(name) for index, name in left.items()}
+        new = {index: match.expand(rule.ours) for index, match in matches.items() if match}
         for index, name in new.items():
             found[index] = "" if name in taken else name
-        done.update(new)
+            del left[index]
         taken.update(new.values())
     return found

@@ -87,6 +87,7 @@ class ColumnNames:
         """Tell whether a row names the columns of joint states."""
         if len(cells) < 2:
             return False
+        cells = list(dict.fromkeys(cells))
         names = self.ours(cells)
         if any(_SERIES.fullmatch(cell.strip()) for cell in cells):
             return True
