@@ -148,7 +148,14 @@ class Transitions:
         return TUNING.new_zero * np.sqrt(self._space.arm.noise)
 
     def _other_loads(self, parameters: Array) -> Iterable[Cause]:
-        known, announcements = list(self._empty), self._announcements
+        """To be empty again is likely, unless that adds weight unannounced: a force can do as much."""
+        announcements, tools = self._announcements, self._space.regressor.tools
+        known = [
+            empty
+            for index, (tool, empty) in enumerate(zip(tools, self._empty, strict=True))
+            if index in announcements.pending
+            or -parameters[empty.place.start] < TUNING.least_force * tool.unknown[0, 0]
+        ]
         for tool, (declared, old) in self._declared.items():
             if tool in announcements.declared:
                 known += [declared, old] if tool in announcements.pending else [declared]

@@ -125,7 +125,7 @@ def test_free_motion_shows_no_load_and_few_contacts(model, ur10e, name):
 
 
 def test_a_fit_keeps_a_dropped_load_off_when_the_arm_comes_to_rest(model, ur10e):
-    both = fit([ur10e("fourier_payload", 30), ur10e("learn")], model.robot)
+    both = fit([ur10e("fourier_payload"), ur10e("learn")], model.robot)
     assert both.payload.mass == pytest.approx(-2.805, rel=0.1)
 
 
