@@ -37,7 +37,7 @@ class LongSheet(Sheet):
 
     def __init__(self, source: Sheet, names: Sequence[str], columns: LongColumns) -> None:
         self.path, self._source, self._columns = source.path, source, columns
-        self._arrival = self._time = time_column(source.path, names)[0]
+        self._time = time_column(source.path, names)[0]
         source.settle_decimal_mark([self._time, *columns.values.values()])
         self.decimal_comma, time_name = source.decimal_comma, names[self._time]
         if columns.stamp is not None and any(
@@ -102,7 +102,7 @@ class LongSheet(Sheet):
         for line, cells, _ in self._source.rows():
             if self._source.misfit(cells):
                 continue
-            label, time = self._label(cells), self._source.number_or_nan(cells, self._arrival)
+            label, time = self._label(cells), self._source.number_or_nan(cells, self._time)
             if labels.setdefault(label, len(labels)) >= MAX_SERIES:
                 raise ProbdynError(
                     f"{self.path} is over the limit of {MAX_SERIES:,} series: keep the joints' only"

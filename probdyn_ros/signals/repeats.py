@@ -42,27 +42,30 @@ class Repeats:
         self._was_repeated = True
         return self._after_repeats(fresh, reading, last)
 
-    def flush(self) -> list[Reading]:
+    def _release(self) -> list[Reading]:
         """Return what is held, as a rest."""
         held, self._held, self._refresh = self._held, [], 0.0
         return held
 
     def finish(self) -> list[Reading]:
-        """The same at the end of a stream, unless the driver is known to repeat."""
+        """Return what is held at the end of a stream, unless the driver is known to repeat."""
         if self._refresh:
             self._drop()
-        return self.flush()
+        return self._release()
 
     def _repeat(self, fresh: Reading, reading: Reading, last: int) -> list[Reading]:
         age, is_held = reading.stamp - fresh.stamp, bool(self._held or self._refresh)
         is_slip = last == fresh.stamp and not self._was_repeated  # healthy drivers repeat one now and then
         if not (is_held or self._is_judged or is_slip) and age > SHORTEST_HOLD_NS:
             self._is_judged, is_held = True, self._is_real(self._before, fresh)
-        if is_held and 0 < age < (self._refresh or LONGEST_HOLD_NS):
+        if self._held and reading.stamp == last:
+            self._faults.drop("repeated row", "the sample at %.6f s came again", last / 1e9)
+            return []
+        if is_held and reading.stamp > last and 0 < age < (self._refresh or LONGEST_HOLD_NS):
             self._held.append(reading)
             return []
         self._is_judged |= is_held
-        return [*self.flush(), reading]
+        return [*self._release(), reading]
 
     def _after_repeats(self, fresh: Reading, reading: Reading, last: int) -> list[Reading]:
         age = reading.stamp - fresh.stamp
@@ -72,7 +75,7 @@ class Repeats:
             was_long = max(SHORTEST_HOLD_NS, 1.5 * step) < age - step < LONGEST_HOLD_NS
             return [reading._replace(restart=True) if is_sudden and was_long else reading]
         if not (self._refresh or self._is_real(fresh, reading)):
-            return [*self.flush(), reading]
+            return [*self._release(), reading]
         self._drop()
         self._refresh = min(MISSED * age, LONGEST_HOLD_NS) if age > SHORTEST_HOLD_NS else 0.0
         return [reading]

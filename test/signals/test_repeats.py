@@ -62,3 +62,12 @@ def test_one_slow_joint_sets_the_pace_only_while_it_moves():
     stamps = {row.stamp for row in rows_of(stream)[0]}
     used = [index for index, sample in enumerate(stream) if sample.stamp in stamps and index >= 100]
     assert used == [*range(100, 500, 10), *range(500, len(stream))]
+
+
+def test_a_driver_that_freezes_with_its_stamp_is_counted_and_not_stored():
+    moving = list(CELL.record(CELL.moving(3)).samples())[:200]
+    frozen = [moving[-1]._replace(stamp=moving[-1].stamp + min(step, 5) * 10**7) for step in range(1, 1000)]
+    guard = StreamGuard.of(CELL.robot, Settings())
+    for sample in moving + frozen:
+        guard.push(sample)
+    assert guard.dropped == {"repeated row": 994}
