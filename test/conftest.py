@@ -6,6 +6,9 @@ from threadpoolctl import threadpool_limits
 ROOT = Path(__file__).resolve().parents[1]
 SLOW_FILES = (
     "changes",
+    "fit_in_contact",
+    "gate",
+    "whole_robots",
     "intervals",
     "limits",
     "propagate",

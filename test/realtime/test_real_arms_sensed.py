@@ -7,9 +7,9 @@ import sys
 import numpy as np
 import pinocchio as pin
 import pytest
-from realtime_support import Sensor
+from realtime_support import Sensor, real_model
 
-from probdyn_ros import Estimator, Robot, fit
+from probdyn_ros import Estimator
 from probdyn_ros.control.realtime import snapshot_text
 from probdyn_ros.control.status import Status
 from probdyn_ros.estimator.gate import Standing
@@ -38,6 +38,7 @@ def in_roots_axes(forces, arm, samples):
         yield data.oMf[tool].rotation @ force
 
 
+@pytest.mark.scorer
 def test_in_lasting_contact_it_meets_the_scorers_error_and_agrees_with_the_library(recordings, scorer):
     cache, found = {}, {}
     for name, case in json.loads((recordings / "task_cases.json").read_text()).items():
@@ -64,12 +65,8 @@ def test_no_untouched_recording_would_trip_the_reflex(recordings):
     for name, case in json.loads((recordings / "contact_cases.json").read_text()).items():
         if name.endswith("touched"):
             continue
-        lesson, *runs = (
-            open_recording(recordings / name / f"{each}.csv.gz") for each in ["learn", *case["watch"]]
-        )
-        joints = next(iter(lesson.samples())).names
-        model = fit([lesson.samples()], Robot.from_file(recordings / name / "robot.urdf", joints=joints))
-        for run in runs:
+        model = real_model(recordings / name)
+        for run in (open_recording(recordings / name / f"{each}.csv.gz") for each in case["watch"]):
             sensor, sizes = sensor_of(model), []
             for sample in run.samples():
                 reading = sensor.read([sample])

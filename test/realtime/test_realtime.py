@@ -10,7 +10,7 @@ import pytest
 from analysis_support import believing, random_states
 from cell_support import tilted
 from fault_support import CASES, PERIOD, SOUND, START, URDF, new_arm, reversals, suffer, swing
-from realtime_support import BUILD, GAINS, REST, ROOT, TRUTH, Core, evaluate, learned, loaded, run
+from realtime_support import BUILD, GAINS, REST, TRUTH, Core, evaluate, learned, loaded, real_model, run
 from simulation_support import LINKAGE, ODD_ARM
 
 from probdyn_ros import (
@@ -19,12 +19,7 @@ from probdyn_ros import (
     Robot,
     Settings,
     Term,
-    fit,
-    open_recording,
     random_motion,
-    read_settings,
-    read_urdf,
-    robot_for,
 )
 from probdyn_ros.control.realtime import snapshot_text
 from probdyn_ros.estimator.gate import Standing
@@ -56,10 +51,7 @@ def assert_same_torque(model, text=None):
     ],
 )
 def test_its_torque_is_pythons_on_a_real_arms_model(recordings, name):
-    settings = read_settings(ROOT / "config" / f"{name}.yaml") if name == "staubli_tx40" else Settings()
-    recording = open_recording(recordings / name / "learn.csv.gz")
-    robot = robot_for(recording, read_urdf(recordings / name / "robot.urdf"), settings)
-    assert_same_torque(fit([recording.samples()], robot, settings))
+    assert_same_torque(real_model(recordings / name))
 
 
 def test_a_released_snapshot_gives_its_torque_and_a_new_one_can_follow_it(recordings, tmp_path):

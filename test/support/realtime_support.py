@@ -12,7 +12,18 @@ import pytest
 import yaml
 from fault_support import PERIOD, SOUND, START, new_arm, suffer
 
-from probdyn_ros import Estimator, ProbdynError, fit, random_motion, track
+from probdyn_ros import (
+    Estimator,
+    ProbdynError,
+    Settings,
+    fit,
+    open_recording,
+    random_motion,
+    read_settings,
+    read_urdf,
+    robot_for,
+    track,
+)
 from probdyn_ros.control.realtime import snapshot_text
 from probdyn_ros.control.status import Status
 
@@ -203,3 +214,12 @@ def run(core, arm, seconds, driver=None):
 
     suffer(SOUND, arm, control, seconds, driver)
     return np.array(errors)
+
+
+@cache
+def real_model(folder):
+    """The model of a real arm's lesson, with the arm's profile if that is what the scorers give it."""
+    profile = Path(__file__).resolve().parents[2] / "config" / f"{folder.name}.yaml"
+    settings = read_settings(profile) if folder.name == "staubli_tx40" else Settings()
+    lesson = open_recording(folder / "learn.csv.gz")
+    return fit([lesson.samples()], robot_for(lesson, read_urdf(folder / "robot.urdf"), settings), settings)
