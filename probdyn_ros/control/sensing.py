@@ -28,7 +28,8 @@ def sensing(model: Model) -> dict[str, Any]:
     late = regressor.slices.get("delay")
     unseen = Prior(regressor).unseen_friction(model.knowledge.urdf_error)
     misfit = (arm.factors[spread.DISTANCE] + TUNING.between_zero) * arm.misfit + unseen**2
-    unused = [model.roles[name] is not Role.LEARNED for name in robot.joints]
+    roles = model.roles
+    unused = [roles[name] is not Role.LEARNED for name in robot.joints]
     per_joint = {
         "position_scale": model.settings.per_joint("position_scale", robot.joints),
         "lead": arm.mean[late] if late else np.zeros(len(low)),

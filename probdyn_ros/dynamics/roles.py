@@ -36,12 +36,12 @@ class Roles:
     """
 
     def __init__(self, description: Description, settings: Settings | None = None) -> None:
-        self._description, self._settings = description, settings or Settings()
+        self._description, settings = description, settings or Settings()
         self._tree = tree = joint_tree(description)
         self._leaders = {name: mimic.leader for name, mimic in description.followers(()).items()}
         self._entries = [
             (pattern.strip(), Role(role.strip()))
-            for pattern, _, role in (entry.rpartition("=") for entry in self._settings.joint_roles)
+            for pattern, _, role in (entry.rpartition("=") for entry in settings.joint_roles)
         ]
         for pattern, role in self._entries:
             may_lack = role is Role.GRIPPER or GRIPPER_WORDS.search(pattern)

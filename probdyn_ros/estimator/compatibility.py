@@ -9,7 +9,7 @@ from probdyn_ros.base.errors import ProbdynError
 from probdyn_ros.dynamics.robot import Robot
 from probdyn_ros.dynamics.urdf import Description
 from probdyn_ros.dynamics.urdf_file import xml_text
-from probdyn_ros.settings.estimator import Settings
+from probdyn_ros.settings.estimator import PER_JOINT, Settings
 
 PART_OF_THE_MODEL = ("gravity", "transmission", "bandwidth")
 PLACEHOLDER = 0.01  # kg; simulators need some mass on a link that is only a frame
@@ -23,7 +23,7 @@ def settings_for(robot: Robot, settings: Settings) -> Settings:
         )
     if settings.gravity not in (Settings().gravity, tuple(robot.gravity)):
         raise ProbdynError("the setting 'gravity' differs from the robot's: give it to the Robot too")
-    for name in ("effort_scale", "position_scale", "contact_torque"):
+    for name in PER_JOINT:
         settings.per_joint(name, robot.joints)
     return replace(settings, gravity=tuple(robot.gravity))
 

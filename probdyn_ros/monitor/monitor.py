@@ -95,9 +95,11 @@ class Monitor:
     def follow_grippers(self, sample: Sample) -> None:
         """Take a sample before its row, and announce a change of load where it shows a gripper at work."""
         newest = self._newest
-        for tool, begins in self._grippers.push(sample, newest.time) if newest else ():
+        if not newest:
+            return
+        for tool, begins in self._grippers.push(sample, newest.time):
             announcements = self.tracker.announcements
-            if not (newest and self._heeds_gripper(tool)):
+            if not self._heeds_gripper(tool):
                 continue
             if begins or not (self.is_moving or tool in announcements.pending):
                 self._jumps.excuse()

@@ -88,9 +88,9 @@ class ColumnNames:
         if len(cells) < 2:
             return False
         cells = list(dict.fromkeys(cells))
-        names = self.ours(cells)
         if any(_SERIES.fullmatch(cell.strip()) for cell in cells):
             return True
+        names = self.ours(cells)
         # Few words make another program's header, so a title must not pass for one.
         has_joints = any(map(_SERIES.fullmatch, names)) or long_columns(names)
         return bool(has_joints) and (
