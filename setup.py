@@ -13,7 +13,15 @@ EXTRAS = {
     "symbolic": ["sympy>=1.12"],
 }
 EXTRAS["all"] = [requirement for group in EXTRAS.values() for requirement in group]
-EXTRAS["test"] = [*EXTRAS["all"], "pytest", "threadpoolctl", "example-robot-data", "filterpy", "mujoco"]
+EXTRAS["test"] = [
+    *EXTRAS["all"],
+    "pytest",
+    "threadpoolctl",
+    "example-robot-data",
+    "filterpy",
+    "mujoco",
+    "psutil",
+]
 EXTRAS["test"].append("moro==0.5.*; python_version >= '3.11'")
 EXTRAS["lint"] = ["ruff==0.17.8", "mypy==2.5.0"]
 # Third-party wheels of ROS 2 Kilted, for a machine with no ROS. Never install them over a real one.

@@ -2,7 +2,7 @@
 
     scripts/isolated 600 .venv/bin/python benchmarks/node_load.py
 
-The node has one core, and this script another. CPU is that of the node's whole process, DDS included.
+The node and this script share two cores. CPU is that of all the node's processes, DDS included.
 A delay runs from the call that publishes a message to the moment the middleware receives the answer.
 """
 
@@ -15,6 +15,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
+import psutil
 
 HERE = Path(__file__).resolve().parent
 sys.path.insert(0, str(HERE.parent / "test" / "support"))
@@ -74,24 +75,22 @@ def messages(robot: Robot, seconds: float, rate: int) -> list[tuple[int, bytes, 
 
 
 def cpu_seconds(pid: int) -> float:
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+    """Return the CPU time of a process and of its children."""
+    node = psutil.Process(pid)
+    return sum(sum(each.cpu_times()[:4]) for each in (node, *node.children(recursive=True)))
 
 
 def measure(stream: list, parameters: dict | None, references: bool = False) -> Run:
     """Play the stream in real time to the estimator, or without `parameters` to the bare node."""
-    cores, run, sent = sorted(os.sched_getaffinity(0)), Run(), {}
+    run, sent = Run(), {}
     with tempfile.TemporaryDirectory() as folder:
-        os.sched_setaffinity(0, cores[:1])
         ros, limit = Ros(Path(folder)), len(stream) // 100 + 120
-        os.sched_setaffinity(0, cores[-1:])  # which the node inherits
         if parameters is None:
             bare = [sys.executable, HERE / "node_bare.py", "--ros-args", "-r", f"__ns:={ros.namespace}"]
             process = ros.run(bare, limit)
         else:
             saving = {"model": Path(folder) / "model.npz", "save_period": 1.0} if references else {}
             process = ros.start("estimator", parameters | saving, limit=limit)
-        os.sched_setaffinity(0, cores[:1])
         try:
             node, reports = ros.node, ros.listen(DiagnosticArray, "diagnostics")
             answers = [
@@ -136,7 +135,6 @@ def measure(stream: list, parameters: dict | None, references: bool = False) -> 
             )
         finally:
             ros.close()
-            os.sched_setaffinity(0, cores)
     return run
 
 
@@ -152,6 +150,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=60.0)
     parser.add_argument("--rate", type=int, default=1000)
     arguments = parser.parse_args()
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
     urdf = read_urdf(arguments.urdf)
     robot = Robot(several(urdf, arguments.arms) if arguments.arms > 1 else urdf)
     stream = messages(robot, arguments.seconds, arguments.rate)

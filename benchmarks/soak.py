@@ -33,7 +33,7 @@ WARM, COOL, TIME_CONSTANT = 0.65, 0.85, 900.0
 class Patient(Estimator):
     """Its estimates come in long blocks, which halves the run. Learning does not depend on the blocks."""
 
-    _block_seconds = 0.5
+    _frame_seconds = 0.5
 
 
 def feed(estimator, recording):

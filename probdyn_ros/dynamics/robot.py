@@ -3,6 +3,7 @@
 import copy
 import logging
 from collections.abc import Collection, Sequence
+from typing import Any
 
 import numpy as np
 import pinocchio as pin
@@ -100,6 +101,14 @@ class Robot:
         """Load a URDF or xacro file."""
         return cls(read_urdf(path, xacro_arguments), joints, gravity)
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).copy().items() if name != "data"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A copy gets scratch memory of its own."""
+        vars(self).update(state)
+        self.data = self.model.createData()
+
     def like(self, urdf: str) -> "Robot":
         """Return the same joints of another URDF of this arm."""
         return Robot(urdf, self.joints, self.gravity, follows_mimics=self.follows_mimics)
@@ -121,7 +130,6 @@ class Robot:
                 other.model.inertias[index] = (
                     pin.Inertia.Zero() if empty else pin.Inertia.FromDynamicParameters(link)
                 )
-        other.data = other.model.createData()
         return other
 
     def under(self, gravity: Array) -> "Robot":

@@ -13,12 +13,13 @@ from probdyn_ros.dynamics.regressor import Memory
 from probdyn_ros.dynamics.robot import Robot
 from probdyn_ros.dynamics.terms import DRIVE_TERMS, Term
 from probdyn_ros.estimator.estimates import Estimates
-from probdyn_ros.estimator.estimator import STEP, Estimator
-from probdyn_ros.estimator.learning_queue import Watcher
+from probdyn_ros.estimator.estimator import Estimator
+from probdyn_ros.estimator.learning_steps import STEP, LocalSteps, Watcher
 from probdyn_ros.estimator.model import Model
 from probdyn_ros.estimator.screening import Screening
 from probdyn_ros.estimator.usable_efforts import UsableEfforts
 from probdyn_ros.inference.gaussian import Seed
+from probdyn_ros.monitor.tuning import TUNING
 from probdyn_ros.settings.estimator import Settings
 from probdyn_ros.signals.kinematics import OFFLINE_PERIOD, Kinematics
 from probdyn_ros.signals.sample import Sample
@@ -41,9 +42,10 @@ class Fit(NamedTuple):
 
 
 class _Run(Estimator):
-    """The estimator on one stream, without its predictions."""
+    """The estimator on one stream, without its predictions. Nobody waits for a contact, so ticks are long."""
 
-    _block_seconds = OFFLINE_PERIOD
+    _frame_seconds, _tick_seconds = OFFLINE_PERIOD, TUNING.step / 2
+    _steps: LocalSteps
 
     def learn(self, samples: Iterable[Sample], screening: Screening, watch: Watcher | None) -> LeftOut:
         spans: list[tuple[float, float]] = []
@@ -57,7 +59,7 @@ class _Run(Estimator):
             if watch:
                 watch(frame, load, free)
 
-        before, self._screening, self._queue.watch = self.model.payloads, screening, note
+        before, self._screening, self._steps.watch = self.model.payloads, screening, note
         for sample in samples:
             self.update(sample)
         self.flush()
@@ -65,14 +67,13 @@ class _Run(Estimator):
         self.held_joints.log()
         pairs = zip(before, self.model.payloads, strict=True)
         loads = {new.link: new.mass - old.mass for old, new in pairs if new.mass != old.mass}
-        return LeftOut(_joined(spans + self._queue.learner.retracted), loads)
+        return LeftOut(_joined(spans + self._steps.learner.retracted), loads)
 
     def _predict(self, *_: object) -> list[Estimates]:
         return []
 
-    def _screen(self, final: bool) -> None:
-        if final:  # nothing is served before then
-            super()._screen(final)
+    def _record(self, final: bool) -> Array | None:
+        return super()._record(final) if final else None  # nothing is served before then
 
 
 def fit(
@@ -91,7 +92,7 @@ def fit(
 
 def fit_from(model: Model, streams: Iterable[Iterable[Sample]], watch: Watcher | None = None) -> Fit:
     """The same from a model that has learned nothing of this arm. `watch` sees what the learner gets."""
-    screening, dropped, left_out = Screening(model, None), Counter[str](), []
+    screening, dropped, left_out = Screening(model), Counter[str](), []
     for samples in streams:
         run = _Run.from_model(model)
         left_out.append(run.learn(samples, screening, watch))

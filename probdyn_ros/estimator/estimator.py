@@ -1,8 +1,6 @@
 """A sample goes in, a prediction comes out, and the belief follows the arm."""
 
-from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import Executor
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import compress
 from typing import TypeVar
@@ -10,8 +8,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from probdyn_ros.diagnosis.coverage import Coverage
-from probdyn_ros.diagnosis.excursions import Excursions
+from probdyn_ros.base.arrays import Array
 from probdyn_ros.dynamics.robot import Robot
 from probdyn_ros.dynamics.terms import DRIVE_TERMS, Term
 from probdyn_ros.estimator.estimates import Estimates
@@ -26,16 +23,17 @@ from probdyn_ros.estimator.health import (
     wear,
     widened,
 )
-from probdyn_ros.estimator.holding import COMMISSIONING, Holding
-from probdyn_ros.estimator.intervals import IntervalScale
+from probdyn_ros.estimator.holding import Holding
 from probdyn_ros.estimator.learning_queue import LearningQueue
+from probdyn_ros.estimator.learning_steps import STEP, Batch, LocalSteps, MakeSteps
 from probdyn_ros.estimator.model import Model
+from probdyn_ros.estimator.predictor import Predictor
 from probdyn_ros.estimator.screening import Screening
 from probdyn_ros.estimator.usable_efforts import UsableEfforts
-from probdyn_ros.model.evaluator import Evaluator
 from probdyn_ros.monitor.announcements import Announcement
 from probdyn_ros.monitor.interaction import Interaction, Residual
 from probdyn_ros.monitor.monitor import Monitor
+from probdyn_ros.monitor.tuning import TUNING
 from probdyn_ros.settings.estimator import CONTACT_LIMITS, Settings
 from probdyn_ros.signals.kinematics import ONLINE_PERIOD, Kinematics
 from probdyn_ros.signals.other_joints import HeldJoints
@@ -43,9 +41,7 @@ from probdyn_ros.signals.sample import Sample
 from probdyn_ros.signals.smoother import Frame
 from probdyn_ros.signals.stream import Row
 
-STEP = 0.5  # s of stamps between the learner's steps
 MOST_HELD = 100  # samples
-RANGE_STEP = 0.2  # s between looks at whether the arm has left what was learned
 
 Self = TypeVar("Self", bound="Estimator")
 
@@ -53,47 +49,45 @@ Self = TypeVar("Self", bound="Estimator")
 class Estimator:
     """Predicts each sample's effort from earlier samples only, and then learns from it.
 
-    The learner takes a step every `STEP` seconds of stamps, on `executor` if one is given. Its result takes
-    effect exactly one step later, so the output is the same however fast either side runs. The hints keep
-    the same step. `model` is all that has been learned, and `served` what may reach a motor. `source` names
-    the stream in the model's provenance, and `fingerprint` is that of its part that was offered for learning.
+    Most samples are only checked. One that ends a tick of the monitor renews the interaction, which
+    `on_tick` is given first. Then it may end a frame of predictions, or start a step of the learner. That
+    step's outcome takes effect one step later, so the output is the same wherever the `steps` are taken,
+    as long as they keep up. The hints keep the same step.
+
+    `model` is all that has been learned, and `served` what may reach a motor. `source` names the stream in
+    the model's provenance, and `fingerprint` is that of its part that was offered for learning.
     """
 
-    _block_seconds = ONLINE_PERIOD
+    _frame_seconds, _tick_seconds = ONLINE_PERIOD, TUNING.tick
 
     def __init__(
-        self,
-        robot: Robot,
-        settings: Settings | None = None,
-        executor: Executor | None = None,
-        *,
-        terms: Sequence[Term] = DRIVE_TERMS,
+        self, robot: Robot, settings: Settings | None = None, *, terms: Sequence[Term] = DRIVE_TERMS
     ) -> None:
-        self._start(Model.from_urdf(robot, settings, terms), executor)
+        self._start(Model.from_urdf(robot, settings, terms), LocalSteps)
 
     @classmethod
     def from_model(
-        cls: type[Self], model: Model, executor: Executor | None = None, settings: Settings | None = None
+        cls: type[Self], model: Model, settings: Settings | None = None, *, steps: MakeSteps = LocalSteps
     ) -> Self:
         """Go on learning from a model."""
         estimator = cls.__new__(cls)
-        estimator._start(model.with_settings(settings) if settings else model, executor)
+        estimator._start(model.with_settings(settings) if settings else model, steps)
         return estimator
 
-    def _start(self, model: Model, executor: Executor | None) -> None:
+    def _start(self, model: Model, steps: MakeSteps) -> None:
         self.robot, self.settings = model.robot, model.settings
         self.learning, self.source = True, ""
-        self._executor = executor
-        self._kinematics = Kinematics(model.robot, model.settings, self._block_seconds)
+        self.on_tick: Callable[[Interaction], None] | None = None
+        self._make_steps = steps
+        self._kinematics = Kinematics(model.robot, model.settings, self._frame_seconds)
         self.guard = self._kinematics.guard
         self.guard.expect_efforts(model.learned_from)
         self.held_joints = HeldJoints(model.robot, model.regressor.roles, model.settings)
-        self._evaluator = Evaluator(model.regressor.copy(), model.settings, model.snapshot)
-        self._unsmoothed: deque[tuple[Model, bool, Interaction]] = deque()
+        self._unsmoothed: list[tuple[Model, bool, Interaction]] = []
         self._held: dict[int, Residual] = {}
         self._stamp = 0
         self._expects_contact, self._limits = False, model.settings
-        self._smoothed = self._due = self._range_due = 0.0
+        self._smoothed = self._step_due = 0.0
         self._adopt(model, declared=0)
 
     def _adopt(self, model: Model, declared: int) -> None:
@@ -104,13 +98,13 @@ class Estimator:
             model = replace(model, commissioned=Holding.of(regressor, model.arm))
         self.model, self._has_learned = model, False
         self.fingerprint, self._new_rows = Fingerprint(), list[Row]()
-        self._monitor = Monitor(regressor, settings, (model.knowledge, model.arm), model.loads)
+        learned = model.knowledge, model.arm
+        self._monitor = Monitor(regressor, settings, learned, model.loads, self._tick_seconds)
         self._monitor.tracker.expect_contact(self._expects_contact)
         self._monitor.set_limits(self._limits)
-        self._queue = LearningQueue(regressor, settings, model.knowledge, self._executor)
-        self._screening, self._gate = Screening(model, self._executor), Gate(model, declared)
-        self._coverage, self._excursions = Coverage(len(self.robot.joints)), Excursions()
-        self._intervals, self._efforts = IntervalScale(len(self.robot.joints)), UsableEfforts(model)
+        self._queue, self._steps = LearningQueue(), self._make_steps(regressor, settings, model.knowledge)
+        self._screening, self._gate = Screening(model), Gate(model, declared)
+        self._predictor, self._efforts = Predictor(model), UsableEfforts(model)
 
     def update(self, sample: Sample) -> Estimates | None:
         """Take a sample. Estimates come out in blocks, once the smoother has seen past their samples."""
@@ -130,9 +124,9 @@ class Estimator:
         """End the stream: return the estimates still held, and learn all that is waiting."""
         blocks = [block for row in self.guard.flush() for block in self._take(row)]
         blocks += self._estimate(self._kinematics.finish())
-        self._screening.diagnosis.flush()
+        self._screening.excerpt.flush()
         self._step(final=True)
-        self._collect()
+        self._collect(final=True)
         self._publish()
         return Estimates.join(blocks) if blocks else None
 
@@ -147,6 +141,11 @@ class Estimator:
     def interaction(self) -> Interaction:
         """Return what acts on the arm, as of the newest sample."""
         return Interaction(self._stamp, self._monitor.residual)
+
+    @property
+    def until_tick(self) -> float:
+        """The seconds of stamps after the newest sample in which no other can renew the interaction."""
+        return self._monitor.until_tick
 
     @property
     def served(self) -> Served:
@@ -206,27 +205,27 @@ class Estimator:
 
     def health(self) -> Health:
         """Return the figures for diagnostics."""
-        guard, monitor = self.guard, self._monitor
+        guard, monitor, coverage = self.guard, self._monitor, self._predictor.coverage
         fault = driver_fault(monitor, self.settings, self.robot.joints)
         payload = monitor.tracker.announcements.contradictions(self.model.loads) + possible_loads(monitor)
         holding, unexplained = holding_moved(self.model)
         friction = self.model.knowledge.friction_ratio(self.model.regressor)
         worn = () if fault else wear(friction, self.settings, self.robot.joints)
-        beyond = self._excursions.lines("the arm", self._smoothed)
+        beyond = self._predictor.excursions.lines("the arm", self._smoothed)
         warnings = self.held_joints.warnings() + payload + worn + unexplained
         return Health(
             rate=guard.rate,
             accepted=guard.accepted,
             rejected=dict(guard.dropped),
             state=state_name(monitor, self.learning),
-            coverage=self._coverage.covered,
-            interval_scale=self._intervals.factor,
-            error=self._coverage.error,
+            coverage=coverage.covered,
+            interval_scale=self._predictor.intervals.factor,
+            error=coverage.error,
             dead=tuple(compress(self.robot.joints, guard.dead)),
             hints=fault or self._screening.findings.hints,
             doubts=self.model.doubts,
             friction=friction.mean,
-            warnings=warnings + widened(self.model, self._coverage) + beyond,
+            warnings=warnings + widened(self.model, coverage) + beyond,
             holding_torque=holding,
             felt_force=monitor.felt_forces(),
         )
@@ -235,82 +234,75 @@ class Estimator:
         # A row is predicted by the model as it was before that row, however late the smoother gives it.
         before, monitor, self._stamp = self.model, self._monitor, row.stamp
         known = monitor.residual
-        monitor.push(self._efforts.row(row), self._kinematics.trusts_velocity, self.learning)
+        ends_tick = monitor.push(self._efforts.row(row), self._kinematics.trusts_velocity, self.learning)
         felt = Interaction(row.stamp, self._held.pop(row.stamp, monitor.residual))
         self._unsmoothed.append((before, known.touched, felt))
         if self.learning:
             self._new_rows.append(row)
-        if is_due := row.time >= self._due:
-            self._due = row.time + STEP
-            self._step()
+        if ends_tick and self.on_tick:
+            self.on_tick(self.interaction())
+        if is_due := ends_tick and row.time >= self._step_due:
+            self._step_due = row.time + STEP
+            self._step(final=False)
         if is_due or monitor.residual is not known:
             self._publish()
-        frames = self._kinematics.take(row)
+        frames = self._kinematics.take(row, ends_tick)
         return self._estimate(frames) if frames else []
 
     def _estimate(self, frames: list[Frame]) -> list[Estimates]:
         blocks = []
         for frame in frames:
-            models, touched, interactions = zip(
-                *(self._unsmoothed.popleft() for _ in frame.time), strict=True
-            )
+            models, touched, interactions = zip(*self._unsmoothed[: len(frame.time)], strict=True)
+            del self._unsmoothed[: len(frame.time)]
             is_free = not any(each.residual.in_doubt for each in interactions)
             usable = self._efforts.frame(frame)
             blocks += self._predict(usable, models[0], touched[0], interactions, is_free)
             self._smoothed = frame.time[-1]
             if is_free or not models[0].knows_motion:  # a young model's contact may be a mistaken setting
-                self._screening.diagnosis.watch(frame)
+                self._screening.excerpt.watch(frame)
             self._queue.put(usable)
         return blocks
 
     def _predict(
         self, frame: Frame, model: Model, touched: bool, interactions: Sequence[Interaction], is_free: bool
     ) -> list[Estimates]:
-        self._evaluator.adopt(model.loaded if touched else model.snapshot)  # a contact must stand out
-        own, now, moving = self._evaluator.effort(frame), frame.time[-1], self._monitor.is_moving
-        published = self._intervals.applied(own, moving)
+        predictor, moving = self._predictor, self._monitor.is_moving
+        snapshot = model.loaded if touched else model.snapshot  # a contact must stand out
+        own, published = predictor.predict(frame, snapshot, moving)
         if not is_free or model.in_doubt:
-            self._intervals.take_back()
+            predictor.intervals.take_back()
         else:
-            error, std = frame.effort - published.mean, published.std
-            seconds = min(now - self._smoothed, STEP)
-            self._coverage.add(error, std, own.effort.std, seconds)
-            if not self._expects_contact:
-                self._intervals.learn(error / std, own.shares, seconds)
+            seconds = min(frame.time[-1] - self._smoothed, STEP)
+            predictor.judge(frame.effort, own, published, seconds, adapt=not self._expects_contact)
             if moving:
-                self._gate.check(seconds, self._coverage)
-        if frame.settled[-1] and now >= self._range_due:
-            self._range_due = now + RANGE_STEP
-            self._excursions.watch(
-                self.robot, self.model.experience, now, frame.position[-1:], frame.velocity[-1:]
-            )
+                self._gate.check(seconds, predictor.coverage)
+        predictor.watch_range(frame, self.model.experience)
         return [Estimates.of(frame, own._replace(effort=published), interactions)]
 
-    def _step(self, final: bool = False) -> None:
+    def _step(self, final: bool) -> None:
         self.fingerprint, self._new_rows = self.fingerprint.joined(Fingerprint.of(self._new_rows)), []
-        self._collect()
-        self._queue.submit(self._monitor.labels(np.inf if final else self._smoothed), final)
-        self._efforts.judge(self._screening.diagnosis.record)
-        self._screen(final)
+        is_idle = self._collect(final)
+        self._queue.label(self._monitor.labels(np.inf if final else self._smoothed))
+        self._efforts.judge(self._screening.excerpt.record)
+        if is_idle:
+            self._steps.submit(Batch(*self._queue.take(final), self._record(final), final))
 
-    def _screen(self, final: bool) -> None:
-        self._screening.submit(self.model.arm.gravity, self._efforts.withheld)
+    def _record(self, final: bool) -> Array | None:
+        return self._screening.new_record(self._efforts.withheld)
 
-    def _collect(self) -> None:
-        if learned := self._queue.result():
-            (knowledge, arm), model, self._has_learned = learned, self.model, True
-            self._monitor.adopt(knowledge, arm)
-            model = replace(model, regressor=model.regressor.under(arm.gravity), knowledge=knowledge, arm=arm)
-            if not model.commissioned and knowledge.moving_seconds >= COMMISSIONING:
-                model = replace(model, commissioned=Holding.of(model.regressor, arm))
-            provenance, taught = (
-                model.provenance.taught(self.source),
-                model.fingerprint.joined(self.fingerprint),
-            )
-            self.model = replace(model, provenance=provenance, fingerprint=taught)
-        self._screening.collect()
+    def _collect(self, final: bool) -> bool:
+        """Put the last step's outcome to work, and return whether it was in time."""
+        if (outcome := self._steps.collect(final)) is None:
+            return False
+        if outcome.learned:
+            self._monitor.adopt(*outcome.learned)
+            self.model = self.model.taught(*outcome.learned, self.source, self.fingerprint)
+            self._has_learned = True
+        if outcome.findings:
+            self._screening.findings = outcome.findings
         if self._has_learned:
             self.model = self._screening.marked(self.model)
+        return True
 
     def _notify(self, announcement: Announcement) -> None:
         self._monitor.announce(announcement)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 
 import numpy as np
 
@@ -24,9 +25,12 @@ class Fingerprint:
     @classmethod
     def of(cls, rows: Sequence[Row]) -> "Fingerprint":
         """Return that of some rows."""
+        if not rows:
+            return cls()
         hashes = np.zeros(len(rows), np.uint64)
-        table = np.hstack([[row.position for row in rows], [row.effort for row in rows]])
-        for column in (np.round(np.nan_to_num(table) / RESOLUTION) + 0.0).view(np.uint64).T if rows else ():
+        table = np.fromiter(chain.from_iterable((*row.position, *row.effort) for row in rows), float)
+        rounded = np.round(np.nan_to_num(table.reshape(len(rows), -1)) / RESOLUTION) + 0.0
+        for column in rounded.view(np.uint64).T:
             hashes = (hashes ^ column ^ (column >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
             hashes ^= hashes >> np.uint64(29)
         return cls(np.unique(hashes)[:SIZE])

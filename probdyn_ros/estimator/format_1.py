@@ -27,7 +27,7 @@ def migrate(
         raise ValueError("an array has the wrong shape")
     bands = Bands(arrays["grams"], arrays["counts"], arrays["open_sums"], int(header["block_position"]))
     recent = Evidence(replace(structure, support=arrays["support"]), bands, new.evidence.scales, variance)
-    information = recent.information() + arrays["archive"][:-1, :-1]
+    information = recent.information + arrays["archive"][:-1, :-1]
 
     mean, covariance = arrays["mean"].copy(), arrays["covariance"].copy()
     load = Load(mean[block].copy(), covariance[block, block].copy())

@@ -22,7 +22,7 @@ from probdyn_ros.dynamics.terms import DRIVE_TERMS, Term
 from probdyn_ros.dynamics.tool import NO_LOAD, Load, Payload, Tool, tool_at
 from probdyn_ros.estimator import compatibility, model_file
 from probdyn_ros.estimator.fingerprint import Fingerprint
-from probdyn_ros.estimator.holding import Holding
+from probdyn_ros.estimator.holding import COMMISSIONING, Holding
 from probdyn_ros.estimator.projection import pinocchio_model
 from probdyn_ros.estimator.provenance import Provenance
 from probdyn_ros.inference.gaussian import Gaussian, Prediction, Seed
@@ -114,6 +114,21 @@ class Model:
             self.fingerprint,
         )
         model_file.write(path, contents, replace(self, in_doubt=False).belief)
+
+    def taught(self, knowledge: Knowledge, arm: Snapshot, source: str, data: Fingerprint) -> "Model":
+        """Return the model with newer `knowledge` and its snapshot, which `data` from a `source` gave."""
+        regressor, commissioned = self.regressor.under(arm.gravity), self.commissioned
+        if not commissioned and knowledge.moving_seconds >= COMMISSIONING:
+            commissioned = Holding.of(regressor, arm)
+        return replace(
+            self,
+            regressor=regressor,
+            knowledge=knowledge,
+            arm=arm,
+            commissioned=commissioned,
+            provenance=self.provenance.taught(source),
+            fingerprint=self.fingerprint.joined(data),
+        )
 
     def for_sister(self) -> "Model":
         """Return the prior for another arm of the same type."""
@@ -229,10 +244,10 @@ class Model:
         evidence = self.knowledge.evidence
         return np.maximum(evidence.prior_std, evidence.structure.std)
 
-    @cached_property
+    @property
     def information(self) -> Array:
         """The data's part of the arm's posterior precision, shape (p, p)."""
-        return self.knowledge.evidence.information()
+        return self.knowledge.evidence.information
 
     @cached_property
     def learned_from(self) -> Array:

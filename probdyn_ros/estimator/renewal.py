@@ -20,15 +20,15 @@ log = logging.getLogger(__name__)
 
 
 class Renewal:
-    """Calls `work` on `worker`, for the first model and then for each that differs enough.
+    """Calls `work` on `thread`, for the first model and then for each that differs enough.
 
     A model differs when its torque over the arm's whole range has moved by 1 % at some joint. Between two
     calls there is a pause, so that the work takes a small share of the time; a new payload or
     standing cuts it short.
     """
 
-    def __init__(self, work: Callable[[Served], None], worker: Executor) -> None:
-        self._work, self._worker = work, worker
+    def __init__(self, work: Callable[[Served], None], thread: Executor) -> None:
+        self._work, self._thread = work, thread
         self._running: Future[float] | None = None
         self._ended = self._took = 0.0
         self._seen: Served | None = None
@@ -49,12 +49,12 @@ class Renewal:
             self._rows, self._torque, self._seen = _probes(model), None, None
         if served is not self._seen:
             self._seen = served
-            self._compare(model, self._rows @ model.belief.mean)
+            self._compare(model, self._rows @ model.snapshot.mean)
         pause = self._took if self._urgent else max(self._took / share, MIN_PAUSE)
         if self._moved and (self._torque is None or time.monotonic() >= self._ended + pause):
-            self._torque, self._mass = self._rows @ model.belief.mean, model.payload.mass
+            self._torque, self._mass = self._rows @ model.snapshot.mean, model.payload.mass
             self._moved, self._done = False, served
-            self._running = self._worker.submit(self._run, served)
+            self._running = self._thread.submit(self._run, served)
 
     def _compare(self, model: Model, torque: Array) -> None:
         self._urgent = abs(model.payload.mass - self._mass) > MOVED_PAYLOAD
@@ -64,12 +64,12 @@ class Renewal:
             self._moved |= bool((change > np.maximum(MOVED_SHARE * size, 0.1 * model.noise_std)).any())
 
     def _run(self, served: Served) -> float:
-        start = time.thread_time()
+        start = time.monotonic()
         try:
             self._work(served)
         except Exception as error:  # predictions and learning do not depend on it, so they go on
             log.warning("the learned URDF was not renewed: %s", error)
-        return time.thread_time() - start
+        return time.monotonic() - start
 
 
 def _probes(model: Model) -> Array:

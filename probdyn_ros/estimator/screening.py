@@ -1,35 +1,30 @@
 """The search for mistakes in the settings. It keeps step with the learner, so no model outruns its hints."""
 
-from concurrent.futures import Executor, Future
 from dataclasses import replace
 
+import numpy as np
+
 from probdyn_ros.base.arrays import Array
-from probdyn_ros.diagnosis.advice import Diagnosis
+from probdyn_ros.diagnosis.excerpt import Excerpt
 from probdyn_ros.diagnosis.mistakes import Findings
-from probdyn_ros.estimator.learning_queue import started
 from probdyn_ros.estimator.model import Model
 
 
 class Screening:
-    """Judges each new record of the `diagnosis`, on any `executor`. `findings` are the last collected."""
+    """Hands out each new record of the stream's `excerpt` to be judged. `findings` are the last verdict."""
 
-    def __init__(self, model: Model, executor: Executor | None) -> None:
-        self.diagnosis, self.findings = Diagnosis(model.robot, model.settings), Findings()
-        self._earlier, self._executor = model.mistakes, executor
+    def __init__(self, model: Model) -> None:
+        self.excerpt, self.findings = Excerpt(len(model.robot.joints), model.settings), Findings()
+        self._earlier = model.mistakes
         self._judged: Array | None = None
-        self._running: Future[Findings] | None = None
 
-    def submit(self, gravity: Array, withheld: Array) -> None:
-        """Start on a new record, with the learned `gravity` and without the `withheld` efforts (n,)."""
-        if (record := self.diagnosis.record) is not self._judged and record is not None:
-            self._judged, record = record, record.copy()
-            record[3][:, withheld] = float("nan")
-            self._running = started(self._executor, self.diagnosis.judge, record, gravity)
-
-    def collect(self) -> None:
-        """Wait for the findings that were started."""
-        if running := self._running:
-            self.findings, self._running = running.result(), None
+    def new_record(self, withheld: Array) -> Array | None:
+        """Return the record if it is new, without the `withheld` efforts (n,)."""
+        if (record := self.excerpt.record) is self._judged or record is None:
+            return None
+        self._judged, record = record, record.copy()
+        record[3][:, withheld] = np.nan
+        return record
 
     def marked(self, model: Model) -> Model:
         """Return a model that has learned from this stream, with the findings. Its earlier mistakes stay."""

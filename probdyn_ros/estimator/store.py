@@ -21,19 +21,20 @@ log = logging.getLogger(__name__)
 
 
 class ModelStore:
-    """Loads a model file, then saves to it on `worker`, after each `save_period` unless that is zero.
+    """Loads a model file, then saves to it on `thread`, after each `save_period` unless that is zero.
 
     It only ever replaces the file that it loaded or wrote, so a damaged or foreign one is never lost. The one
     that it loaded goes into the `history` first, and another follows after each `history_period`.
-    `problem` says why the last save failed, and is empty if it did not.
+    `problem` says why the last save failed, and is empty if it did not. The thread leaves the work on the
+    file's contents to `do_chore`, which calls a function with arguments.
     """
 
-    def __init__(self, settings: NodeSettings, worker: Executor) -> None:
+    def __init__(self, settings: NodeSettings, thread: Executor, do_chore: Callable[..., Any]) -> None:
         self.path = Path(settings.model).expanduser()
         self.history = History(self.path, settings.history_size, settings.history_period)
         self.problem = ""
         self.saves = 0
-        self._settings, self._worker = settings, worker
+        self._settings, self._thread, self._do_chore = settings, thread, do_chore
         self._due = time.monotonic() + settings.save_period
         self._saved: Model | None = None
         self._digest: bytes | None = None
@@ -48,7 +49,7 @@ class ModelStore:
         """
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
-            self._digest = self._read_digest()
+            self._digest = _digest(self.path)
         except OSError as error:
             raise ProbdynError(
                 f"cannot use {self.path} for the model: {error.strerror}; name a file in a writable folder"
@@ -71,12 +72,12 @@ class ModelStore:
 
     def save(self, model: Model) -> Future[str]:
         """Start a save. Its result is the `problem`, so empty on success."""
-        self._pending = self._worker.submit(self._write, model)
+        self._pending = self._thread.submit(self._write, model)
         return self._pending
 
     def set_aside(self, model: Model) -> None:
         """Put a model that is about to be given up into the history, or raise. A roll-back returns to it."""
-        self._worker.submit(self._keep, model).result()
+        self._thread.submit(self._keep, model).result()
         self._rolled_to = None
 
     def roll_back(self, model: Model, restore: Callable[[Model], Model]) -> Path:
@@ -85,7 +86,7 @@ class ModelStore:
         `restore` puts a model to work, and returns it as it then is. That is saved, and `model` joins the
         history. If either fails, `model` stays at work. Returns the earlier one's file.
         """
-        self._worker.submit(self._keep, None).result()
+        self._thread.submit(self._keep, None).result()
         last = self._rolled_to or self.history.find(model.provenance.changed)
         if not (copies := [copy for copy in self.history.copies() if not last or copy < last]):
             raise ProbdynError(f"{self.history.folder} has no earlier model")
@@ -95,7 +96,7 @@ class ModelStore:
         except ProbdynError as error:
             self._rolled_to = copies[-1]
             raise ProbdynError(f"passed over {copies[-1].path}, so call again: {error}") from error
-        self._worker.submit(self._keep, model).result()
+        self._thread.submit(self._keep, model).result()
         self._rolled_to, last = copies[-1], self._rolled_to
         if problem := self.save(restore(earlier)).result():
             self._rolled_to = last
@@ -124,14 +125,13 @@ class ModelStore:
 
     def _write(self, model: Model) -> str:
         try:
-            if self._read_digest() not in (None, self._digest):
+            if self._do_chore(_digest, self.path) not in (None, self._digest):
                 raise ProbdynError(
                     f"{self.path} was damaged or replaced by another program, and is left as it is: "
                     "move it away to save again, or restart to load it"
                 )
             self._keep_loaded()
-            model.save(self.path)
-            self._digest, self._saved, problem = self._read_digest(), model, ""
+            self._digest, self._saved, problem = self._do_chore(_save, model, self.path), model, ""
             self.saves += 1
             self._keep_if_due(model)
         except ProbdynError as error:
@@ -156,7 +156,7 @@ class ModelStore:
             raise ProbdynError(f"the present model stays, since it would be lost: {problem}") from error
 
     def _keep_loaded(self) -> None:
-        if self._loaded and self._read_digest() == self._digest:
+        if self._loaded and _digest(self.path) == self._digest:
             self.history.keep(self._loaded, self._copy_to)
         self._loaded = None
 
@@ -181,16 +181,22 @@ class ModelStore:
         with atomic_write(path, binary=True) as file:
             file.write(self.path.read_bytes())
 
-    def _read_digest(self) -> bytes | None:
-        if not self.path.exists():
-            return None
-        if not self.path.is_file():
-            raise ProbdynError(f"{self.path} is not a file: name the model's file, such as model.npz")
-        return hashlib.sha256(self.path.read_bytes()).digest()
-
     def _remove_drafts(self) -> None:
         """Remove what `atomic_write` left when a process was killed in the middle of a save."""
         target = self.path.resolve()
         for draft in target.parent.glob(f".{glob.escape(target.name)}.{'[0-9a-f]' * 8}.tmp"):
             with suppress(OSError):
                 draft.unlink()
+
+
+def _save(model: Model, path: Path) -> bytes | None:
+    model.save(path)
+    return _digest(path)
+
+
+def _digest(path: Path) -> bytes | None:
+    if not path.exists():
+        return None
+    if not path.is_file():
+        raise ProbdynError(f"{path} is not a file: name the model's file, such as model.npz")
+    return hashlib.sha256(path.read_bytes()).digest()

@@ -2,11 +2,20 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.linalg.lapack import dtrtri
+from scipy.linalg import solve_triangular
+from scipy.linalg.lapack import dpotrf, dtrtri
 
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.base.errors import ProbdynError
 from probdyn_ros.inference.gaussian import Gaussian, as_covariance, covariance_root
+
+
+def inverse_root(matrix: Array) -> Array:
+    """Return the inverse W of a positive definite matrix's lower Cholesky factor, so Wᵀ W = matrix⁻¹."""
+    root, failed = dpotrf(matrix.T, lower=True)
+    if failed:
+        raise np.linalg.LinAlgError("the matrix is not positive definite")
+    return dtrtri(root, lower=True, overwrite_c=True)[0]
 
 
 def condition(
@@ -22,8 +31,8 @@ def condition(
     whitened = information * np.outer(root, root) if diagonal else root.T @ information @ root
     whitened[np.diag_indices_from(whitened)] *= 1 + 1e-14  # room for rounding
     whitened += np.eye(len(whitened)) if coupling is None else coupling
-    inverse = dtrtri(np.linalg.cholesky(whitened).T, overwrite_c=True)[0]
-    factor = root[:, None] * inverse if diagonal else root @ inverse
+    whiten = inverse_root(whitened)
+    factor = (whiten * root).T if diagonal else root @ whiten.T
     return Gaussian(mean + factor @ (factor.T @ (vector - information @ mean)), factor @ factor.T)
 
 
@@ -57,7 +66,8 @@ class RecursiveRegression:
             noise_root = np.linalg.cholesky(as_covariance(self._noise, outputs, "the noise covariance"))
         except np.linalg.LinAlgError as error:
             raise ProbdynError("the noise covariance is not positive definite: give one that is") from error
-        whitened = (np.linalg.inv(noise_root) @ table.reshape(-1, outputs, size + 1)).reshape(-1, size + 1)
+        by_output = table.reshape(-1, outputs, size + 1).swapaxes(0, 1).reshape(outputs, -1)
+        whitened = solve_triangular(noise_root, by_output, lower=True).reshape(-1, size + 1)
         self._information += whitened[:, :-1].T @ whitened[:, :-1]
         self._vector += whitened[:, :-1].T @ whitened[:, -1]
 

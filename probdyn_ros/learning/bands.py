@@ -4,6 +4,7 @@ A row is [Y, τ] for one output. With its Gram matrix, the residual sum of squar
 afterwards. Doing the same for sums over blocks of rows shows how much of the residual is slow.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -37,24 +38,37 @@ class Bands:
 
         The `raw` rows are unfiltered, and the last value in each has the further variance `scatter`.
         """
-        grams, counts, open_sums = self.grams.copy(), self.counts.copy(), self.open_sums.copy()
-        weighted = _weighted(rows, weights)
+        open_sums, weighted, blocks = self.open_sums.copy(), _weighted(rows, weights), []
         for scale, block in enumerate(BLOCKS):
             ends = np.arange(block - self.position % block, len(rows) + 1, block)
             padded = np.concatenate([open_sums[scale, None], weighted, np.zeros_like(open_sums[:1])])
             sums = np.add.reduceat(padded, np.concatenate([[0], ends + 1]))
             open_sums[scale] = sums[-1]
-            _accumulate(grams[scale], counts[scale], sums[:-1])
-        _accumulate(grams[-1], counts[-1], _weighted(raw, raw_weights))
+            blocks.append(sums[:-1])
+        grams, counts = self._with([*blocks, _weighted(raw, raw_weights)])
         grams[-1, :, -1, -1] += np.sum(raw_weights * scatter, axis=0)
         return Bands(grams, counts, open_sums, (self.position + len(rows)) % BLOCKS[-1])
 
     def closed(self) -> "Bands":
         """Return the sums with the unfinished blocks ended."""
-        grams, counts = self.grams.copy(), self.counts.copy()
-        for scale in range(1, len(BLOCKS)):
-            _accumulate(grams[scale], counts[scale], self.open_sums[scale, None])
-        return Bands(grams, counts, np.zeros_like(self.open_sums))
+        none = self.open_sums[:0]
+        return Bands(*self._with([none, *self.open_sums[1:, None], none]), np.zeros_like(self.open_sums))
+
+    def _with(self, blocks: Sequence[Array]) -> tuple[Array, Array]:
+        """Return the Gram matrices and the counts with each scale's finished blocks (·, n, m + 2) added."""
+        grams, counts = np.empty_like(self.grams), self.counts.copy()
+        for scale, sums in enumerate(blocks):
+            if not len(sums):
+                grams[scale] = self.grams[scale]
+                continue
+            weight = np.maximum(sums[..., -2], 1e-100)
+            # NumPy's product is quick only for two blocks or more, and for separate operands.
+            rows = np.zeros((sums.shape[1], max(len(sums), 2), grams.shape[-1]))
+            rows[:, : len(sums)] = (sums[..., :-2] / np.sqrt(weight)[..., None]).swapaxes(0, 1)
+            np.matmul(rows.swapaxes(1, 2).copy(), rows, out=grams[scale])
+            grams[scale] += self.grams[scale]
+            counts[scale] += (sums[..., -1] / weight).sum(axis=0)
+        return grams, counts
 
 
 def split(by_scale: Array) -> Array:
@@ -65,11 +79,3 @@ def split(by_scale: Array) -> Array:
 def _weighted(rows: Array, weights: Array) -> Array:
     weights = weights[..., None]
     return np.concatenate([weights * rows, weights, weights**2], axis=-1)
-
-
-def _accumulate(gram: Array, count: Array, sums: Array) -> None:
-    if len(sums):
-        weight = np.maximum(sums[..., -2], 1e-100)
-        blocks = np.ascontiguousarray((sums[..., :-2] / np.sqrt(weight)[..., None]).transpose(1, 2, 0))
-        gram += blocks @ blocks.transpose(0, 2, 1).copy()
-        count += (sums[..., -1] / weight).sum(axis=0)

@@ -99,8 +99,9 @@ class Evidence:
         """The part (n,) of that which is the model's own error, and not the sensor's white noise."""
         return self.row_variance - TUNING.white_share * self.variance[0]
 
+    @cached_property
     def information(self) -> Array:
-        """Return the data's part of the posterior precision, shape (p, p)."""
+        """The data's part of the posterior precision, shape (p, p)."""
         return self.sums()[:-1, :-1] + (self.inherited.information if self.inherited else 0)
 
     def sums(self) -> Array:

@@ -12,6 +12,7 @@ import numpy as np
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.dynamics import prior
 from probdyn_ros.dynamics.regressor import Memory, Regressor
+from probdyn_ros.inference.regression import inverse_root
 from probdyn_ros.learning.evidence import Evidence
 from probdyn_ros.learning.segments import Segment
 from probdyn_ros.learning.tuning import TUNING
@@ -83,7 +84,7 @@ class ForceSearch:
         std[tool.columns] += np.linalg.norm(tool.unknown, axis=1)
         rows = table[:, :size] * std
         forces = table[:, size:-1] * tool.usual_force * np.repeat([1, prior.LEAST_RADIUS], 3)
-        whiten = np.linalg.inv(np.linalg.cholesky(rows.T @ rows + np.eye(size)))
+        whiten = inverse_root(rows.T @ rows + np.eye(size))
 
         def unexplained(values: Array) -> Array:
             return values - rows @ (whiten.T @ (whiten @ (values @ rows)))

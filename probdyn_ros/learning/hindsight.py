@@ -7,6 +7,7 @@ import numpy as np
 
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.dynamics.regressor import Memory, Regressor
+from probdyn_ros.inference.regression import inverse_root
 from probdyn_ros.learning.knowledge import Knowledge
 from probdyn_ros.learning.segments import Segment
 from probdyn_ros.model.lag import Lag, Sensor
@@ -42,7 +43,7 @@ class Hindsight:
             sums.append(np.add.reduceat(late, np.arange(0, len(rows), BLOCK)))
         self.torque = np.concatenate(torques)
         self._columns = (np.concatenate(sums) * self._weight[..., None] * std).reshape(-1, len(std))
-        self._refit = np.linalg.inv(np.linalg.cholesky(self._columns.T @ self._columns + np.eye(len(std))))
+        self._refit = inverse_root(self._columns.T @ self._columns + np.eye(len(std)))
 
     def whitened(self, torque: Array) -> Array:
         """Return a torque (N, n) as rows (K n,) in units of the noise, and zero without an effort."""

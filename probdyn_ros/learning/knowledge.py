@@ -69,9 +69,11 @@ class Knowledge:
 
     def continues(self, earlier: "Knowledge") -> bool:
         """Whether it still holds all of an earlier state's evidence."""
+        priors = [each.evidence.inherited for each in (self, earlier)]
+        mine, theirs = [prior.belief.std if prior else np.zeros(0) for prior in priors]
         return (
-            self.evidence.inherited is earlier.evidence.inherited
-            and self.gravity is earlier.gravity
+            np.array_equal(mine, theirs)
+            and np.array_equal(self.gravity, earlier.gravity)
             and self.seconds >= earlier.seconds - TUNING.segment
         )
 
@@ -114,7 +116,7 @@ class Knowledge:
 
     def inflated(self, directions: Array) -> "Knowledge":
         """Return what still holds once θ has moved by `directions` (p, k) times a standard normal vector."""
-        information = self.evidence.information()
+        information = self.evidence.information
         belief = Gaussian(self.posterior.mean, self.posterior.covariance + directions @ directions.T)
         coupling = information @ directions
         inner = np.eye(directions.shape[1]) + directions.T @ coupling

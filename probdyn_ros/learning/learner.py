@@ -1,5 +1,8 @@
 """Labelled frames go in, and knowledge comes out. `fit` and the online estimator both learn through this."""
 
+import math
+from collections import deque
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -21,24 +24,31 @@ from probdyn_ros.signals.smoother import Frame
 
 FINAL_ROUNDS = 4
 SEARCH_ROUNDS = 4
+CATCH_UP = 5  # segments that one call of `work` may learn beyond the new ones
+
+Task = Iterator[Segment]  # it yields each segment that it has learned
 
 
 class Learner:
-    """Learns one run. Only one thread at a time may use it.
+    """Learns one run. `knowledge` is what has been learned so far.
 
     Sums of squares cannot be mended afterwards. So it keeps the run's opening, and learns that again if the
     sensor's lag or the base's tilt was wrong, or if a steady force acted that the young model could not tell
     from the arm. `retracted` has the times from and to which it has found such a force.
+
+    That can take seconds, so it is spread over several calls of `work`, and no call takes long.
     """
 
     def __init__(self, regressor: Regressor, settings: Settings, knowledge: Knowledge) -> None:
         self._regressor, self._settings = regressor.copy(), settings
         self._prior, self._segmenter = Prior(self._regressor), Segmenter(settings)
         self.retracted: list[tuple[float, float]] = []
+        self._tasks: deque[Task] = deque()
+        self._new = 0
         self._begin(knowledge, knowledge.step_between_runs(settings))
 
     def _begin(self, knowledge: Knowledge, drift_step: Array | float) -> None:
-        self._before = self._flushed = knowledge
+        self.knowledge = self._before = self._flushed = knowledge
         self._drift_step = drift_step
         self._update = SequentialUpdate(self._regressor, self._settings, self._prior, knowledge, drift_step)
         self._opening: list[Segment] = []
@@ -47,26 +57,20 @@ class Learner:
         is_first = not (knowledge.knows_motion or knowledge.evidence.inherited)
         self._forces = ForceSearch(self._regressor.copy()) if is_first else None
 
-    @property
-    def knowledge(self) -> Knowledge:
-        """What has been learned so far."""
-        return self._update.knowledge
-
     def push(self, frame: Frame, load: Array, free: Array) -> None:
         """Take a frame, its loads (N, 10 tools), and which of its rows (N,) are `free` of contact."""
         for segment in self._segmenter.push(frame, load, free):
-            self._learn(segment)
+            self._tasks.append(self._learn(segment))
+            self._new += 1
+
+    def work(self) -> None:
+        """Learn as many segments as have come since the last call, and a few more if it is behind."""
+        self._work(self._new + CATCH_UP)
 
     def flush(self) -> None:
-        """Learn what is held, and solve to the end."""
-        for segment in self._segmenter.flush():
-            self._learn(segment)
-        if self.knowledge is not self._flushed:
-            self._seek_force()
-            if self._searches and self._moved > max(1.5 * self._searched, TUNING.search_seconds[0]):
-                self._seek_lag_and_tilt()
-            self._update.solve(FINAL_ROUNDS)
-        self._flushed = self.knowledge
+        """Learn all that is held, and solve to the end."""
+        self._tasks += [*map(self._learn, self._segmenter.flush()), self._conclude()]
+        self._work(math.inf)
 
     def allow_change(self, drift_std: Array, std: Array | None) -> None:
         """Take the drift to have stepped by these stds (3 n,), and perhaps θ too, by those (p,)."""
@@ -77,43 +81,62 @@ class Learner:
     def _moved(self) -> float:
         return self.knowledge.moving_seconds - self._before.moving_seconds
 
-    def _learn(self, segment: Segment) -> None:
-        known = self.knowledge
+    def _work(self, segments: float) -> None:
+        self._new = 0
+        while self._tasks and segments > 0:
+            if next(self._tasks[0], None) is None:
+                self._tasks.popleft()
+            else:
+                segments -= 1
+
+    def _learn(self, segment: Segment) -> Task:
         self._update.learn(segment)
+        known, self.knowledge = self.knowledge, self._update.knowledge
+        yield segment
         if not self._searches:
             self._opening, self._forces = [], None
             return
         if self.knowledge is not known and self._moved:
             self._opening.append(segment)
         if self._forces and self._forces.add(segment):
-            self._seek_force()
+            yield from self._seek_force()
         if self._moved >= self._searches[0]:
             del self._searches[0]
-            self._seek_lag_and_tilt()
+            yield from self._seek_lag_and_tilt()
         if len(self._opening) * TUNING.segment > 2 * TUNING.search_seconds[-1]:
             self._searches = []
 
-    def _seek_force(self) -> None:
+    def _conclude(self) -> Task:
+        if self.knowledge is not self._flushed:
+            yield from self._seek_force()
+            if self._searches and self._moved > max(1.5 * self._searched, TUNING.search_seconds[0]):
+                yield from self._seek_lag_and_tilt()
+            self._update.solve(FINAL_ROUNDS)
+        self.knowledge = self._flushed = self._update.knowledge
+
+    def _seek_force(self) -> Task:
         if self._forces and (span := self._forces.find(self.knowledge.evidence)):
             kept = [each for each in self._opening if each.time[-1] < span[0] or each.time[0] > span[1]]
             if len(kept) < len(self._opening):
                 self.retracted.append(span)
                 self._opening, self._searches, self._searched = kept, list(TUNING.search_seconds), 0.0
-                self._learn_again(self._before.lag, self._before.gravity)
+                yield from self._learn_again(self._before.lag, self._before.gravity)
 
-    def _seek_lag_and_tilt(self) -> None:
+    def _seek_lag_and_tilt(self) -> Task:
         self._searched = self._moved
         for _ in range(SEARCH_ROUNDS if self._opening else 0):
             opening = Hindsight(self._regressor, known := self.knowledge, self._opening)
             if (gravity := better_gravity(opening, self._before.gravity)) is not None:
-                self._learn_again(known.lag, gravity)
+                yield from self._learn_again(known.lag, gravity)
             elif (lag := better_lag(opening)) is not None:
-                self._learn_again(lag, known.gravity)
+                yield from self._learn_again(lag, known.gravity)
             else:
                 return
 
-    def _learn_again(self, lag: Lag, gravity: Array) -> None:
+    def _learn_again(self, lag: Lag, gravity: Array) -> Task:
         start, self._regressor.gravity = replace(self._before, lag=lag, gravity=gravity), gravity
         self._update = SequentialUpdate(self._regressor, self._settings, self._prior, start, self._drift_step)
         for segment in self._opening:
             self._update.learn(segment)
+            yield segment
+        self.knowledge = self._update.knowledge

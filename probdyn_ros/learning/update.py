@@ -123,10 +123,11 @@ class SequentialUpdate:
         """Return weights (N, n) under which no jolt counts as more than an outlier of the noise."""
         old, rows = self.knowledge, table[..., :-1]
         residual = table[..., -1] - rows @ old.posterior.mean
-        own = variances(rows, old.posterior.covariance)
-        variance = old.evidence.variance[-1] * old.calibration.factors[spread.NOISE] + own
-        squares = (residual - np.median(residual, axis=0)) ** 2 / variance
-        return 1 / np.maximum(squares / TUNING.outlier**2, 1) ** 2
+        squares = ((residual - np.median(residual, axis=0)) / TUNING.outlier) ** 2
+        variance = np.tile(old.evidence.variance[-1] * old.calibration.factors[spread.NOISE], (len(rows), 1))
+        jolts = squares > variance  # the costly doubt about θ matters only for these
+        variance[jolts] += variances(rows[jolts], old.posterior.covariance)
+        return 1 / np.maximum(squares / variance, 1) ** 2
 
     def _filtered(self, time: Array, table: Array, trust: Array, novelty: Array) -> tuple[Array, Array]:
         """Return low-passed rows (K, n, p + 1), and their weights (2, K, n) without and with the novelty."""

@@ -233,5 +233,5 @@ class OtherArm(DriftStep):
         std = np.where(
             space.regressor.is_friction, 0, self._size * sister_std(space.regressor, space.knowledge)
         )
-        axes = np.linalg.eigh(space.knowledge.evidence.information() * np.outer(std, std))[1]
+        axes = np.linalg.eigh(space.knowledge.evidence.information * np.outer(std, std))[1]
         return std[:, None] * axes[:, place.start - place.stop :]

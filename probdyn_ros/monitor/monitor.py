@@ -31,8 +31,8 @@ from probdyn_ros.signals.stream import Row
 class Monitor:
     """The stamps alone decide when it looks, so reading it changes nothing.
 
-    Each tick it tests the residual for a jump, and each step its `tracker` compares the causes. `residual` is
-    what the last `tick` showed.
+    Each tick, which is about a `period` of rows, it tests the residual for a jump. Each step its `tracker`
+    compares the causes. `residual` is what the last `tick` showed.
     """
 
     def __init__(
@@ -41,6 +41,7 @@ class Monitor:
         settings: Settings,
         learned: tuple[Knowledge, Snapshot],
         loads: Sequence[Load],
+        period: float = TUNING.tick,
     ) -> None:
         from scipy.special import chdtri  # slow to import, and `predict` never needs it
 
@@ -58,13 +59,18 @@ class Monitor:
         self._declared: list[tuple[int, Load]] = []
         self._newest: Row | None = None
         self.tick: Tick | None = None
-        self._tick_due, self._slow = 0.0, np.zeros(joints)
+        self._period, self._tick_due, self._slow = period, 0.0, np.zeros(joints)
         self.set_limits(settings)
 
     @property
     def is_moving(self) -> bool:
         """Whether the arm moves."""
         return self._jumps.moving == 1
+
+    @property
+    def until_tick(self) -> float:
+        """The seconds of stamps after the newest row in which no other can end a tick."""
+        return self._tick_due - self._newest.time if self._newest else 0.0
 
     @property
     def remedy(self) -> Array | None:
@@ -120,19 +126,21 @@ class Monitor:
         self._contact.end(self.tick.time)
         self._refresh()
 
-    def push(self, row: Row, trusted: Array, learning: bool) -> None:
-        """Take the next row. `trusted` (n,) says whose reported velocity is sound."""
+    def push(self, row: Row, trusted: Array, learning: bool) -> bool:
+        """Take the next row, and return whether it ends a tick. `trusted` (n,) marks sound velocities."""
         if self._newest and (row.restart or row.time > self._newest.time + TUNING.longest_gap):
             self._restart()
         self._newest = row
         if self._waiting:
             self._open_announcements()
         self._rows.append(row)
-        if row.time >= self._tick_due:
-            self._tick_due = row.time + 0.9 * TUNING.tick
-            rows, self._rows = self._rows, []
-            if tick := self._observer.observe(rows, trusted, self._space.arm.lag):
-                self._tick(tick, learning)
+        if row.time < self._tick_due:
+            return False
+        self._tick_due = row.time + 0.9 * self._period
+        rows, self._rows = self._rows, []
+        if tick := self._observer.observe(rows, trusted, self._space.arm.lag):
+            self._tick(tick, learning)
+        return True
 
     def labels(self, until: float) -> list[Label]:
         """Return the final labels of the rows up to a time. With no end to that time, all are final."""

@@ -51,9 +51,12 @@ class Observer:
     def observe(self, rows: Sequence[Row], trusted: Array, lag: Lag) -> Tick | None:
         """Take the next few rows. The driver's velocity serves for the joints (n,) where it is `trusted`."""
         count = len(rows)
-        sums = map(sum, zip(*[(*row.position, *row.velocity, *row.effort) for row in rows], strict=True))
-        new = np.fromiter(sums, float).reshape(3, -1).take([0, 0, 1, 2], axis=0) / count
-        time = sum([row.time for row in rows]) / count
+        values: list[float] = []
+        for row in rows:
+            values += (row.time, *row.position, *row.velocity, *row.effort)
+        mean = np.full(count, 1 / count) @ np.fromiter(values, float).reshape(count, -1)
+        # The rows of `new` are the position, its rate, the reported velocity and the effort.
+        time, new = float(mean[0]), mean[1:].reshape(3, -1).take([0, 0, 1, 2], axis=0)
         before, position, last = self._time, new[0], self._position
         self._time, self._position = time, position
         if before is None:

@@ -109,7 +109,7 @@ class StateSpace:
             excess = np.where(
                 regressor.is_friction, 0, self.knowledge.posterior.mean - evidence.structure.mean
             )
-            information = evidence.information()[tool.columns]
+            information = evidence.information[tool.columns]
             added = condition(
                 np.zeros(10), tool.unknown, information[:, tool.columns], information @ excess
             ).mean[0]

@@ -13,6 +13,7 @@ from probdyn_ros.base.arrays import Array
 from probdyn_ros.dynamics.regressor import Regressor
 from probdyn_ros.dynamics.robot import Robot
 from probdyn_ros.dynamics.tool import Tool
+from probdyn_ros.inference.regression import inverse_root
 from probdyn_ros.monitor.tuning import TUNING
 
 ORIGIN = np.zeros(3)
@@ -36,8 +37,8 @@ class Wrench(NamedTuple):
     @property
     def local_std(self) -> Array:
         """The std (6,) in the link's own axes."""
-        turn = np.kron(np.eye(2), self.rotation)
-        return np.sqrt(np.sum(self.covariance @ turn * turn, axis=0))
+        blocks = np.array([self.covariance[:3, :3], self.covariance[3:, 3:]])
+        return np.sqrt((blocks @ self.rotation * self.rotation).sum(axis=1)).ravel()
 
 
 def wrench_root(point: Array, lever: float) -> Array:
@@ -88,7 +89,7 @@ def force_distance(
     for tool in regressor.tools:
         jacobian, rotation = tool_frame(regressor.robot, tool, position)
         columns.append(jacobian @ wrench_root(rotation @ tool.tip, 0.0)[:, :3])
-    whiten = np.linalg.inv(np.linalg.cholesky(covariance))
+    whiten = inverse_root(covariance)
     axes, strengths, _ = np.linalg.svd(whiten @ np.array(columns), full_matrices=False)
     whitened = whiten @ torque
     force = np.sum((whitened @ axes) ** 2, axis=1, where=strengths > 1e-3 * strengths.max()).max()

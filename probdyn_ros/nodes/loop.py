@@ -9,8 +9,6 @@ from rclpy.impl.implementation_singleton import rclpy_implementation as _rclpy
 from rclpy.node import Node
 from rclpy.subscription import Subscription
 
-BATCH_SECONDS = 0.003
-
 
 def drain(subscription: Subscription) -> Iterator[tuple[Any, Any]]:
     """Yield (message, info) for what is waiting, oldest first, and at most a queue's worth."""
@@ -25,8 +23,8 @@ def drain(subscription: Subscription) -> Iterator[tuple[Any, Any]]:
 class Loop:
     """Runs a node's subscriptions, services, clients and timers, in that order and by order of creation.
 
-    Callbacks are plain functions. A subscription in `batched` has no callback run: the node calls `take`
-    after each `wait`, and while it is busy it wakes the loop only every 3 ms. A service may return a
+    Callbacks are plain functions. A subscription in `batched` has no callback run: the node drains it after
+    each `wait`, which it does not end before the monotonic time `quiet_until`. A service may return a
     `concurrent.futures.Future`, and is then answered when that is done.
     """
 
@@ -35,7 +33,7 @@ class Loop:
         self._node: Any = node  # rclpy types its callbacks for its own executor
         self._sizes: tuple[int, ...] = ()
         self._wait_set: Any = None
-        self._quiet_until = 0.0
+        self.quiet_until = 0.0
 
     def spin_once(self, timeout: float) -> None:
         """Wait up to `timeout` seconds of wall time for something to do, then do all that is ready."""
@@ -50,7 +48,7 @@ class Loop:
         sizes = (len(subscriptions), 0, len(timers), len(clients), len(services), 0)
         if sizes != self._sizes:
             self._sizes, self._wait_set = sizes, _rclpy.WaitSet(*sizes, node.context.handle)
-        quiet = self._quiet_until - time.monotonic()
+        quiet = self.quiet_until - time.monotonic()
         wait_set = self._wait_set
         wait_set.clear_entities()
         for subscription in subscriptions:
@@ -63,13 +61,6 @@ class Loop:
         for timer in timers:
             wait_set.add_timer(timer.handle)
         wait_set.wait(int(1e9 * max(min(timeout, quiet) if quiet > 0 else timeout, 0)))
-
-    def take(self, subscription: Subscription) -> list[tuple[Any, Any]]:
-        """Return what is waiting on a subscription in `batched`."""
-        taken = list(drain(subscription))
-        if taken:
-            self._quiet_until = time.monotonic() + BATCH_SECONDS
-        return taken
 
     def dispatch(self) -> None:
         """Run the callbacks of what the last `wait` found ready."""

@@ -4,7 +4,6 @@ from builtin_interfaces.msg import Duration
 from rclpy.node import Node
 from rclpy.publisher import Publisher
 from rclpy.qos import ReliabilityPolicy
-from rclpy.serialization import serialize_message
 from std_msgs.msg import Header
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
@@ -42,9 +41,9 @@ def trajectory_message(trajectory: Trajectory, header: Header | None = None) -> 
     return JointTrajectory(header=header or Header(), joint_names=list(trajectory.joints), points=points)
 
 
-def publish_whole(node: Node, publisher: Publisher, message: JointTrajectory) -> None:
-    """Publish, with a warning if a best-effort subscriber may lose a message of this size."""
-    data, listeners = serialize_message(message), node.get_subscriptions_info_by_topic(publisher.topic_name)
+def publish_whole(node: Node, publisher: Publisher, data: bytes) -> None:
+    """Publish a serialised trajectory, with a warning if a best-effort subscriber may lose one that large."""
+    listeners = node.get_subscriptions_info_by_topic(publisher.topic_name)
     publisher.publish(data)
     lossy = any(each.qos_profile.reliability == ReliabilityPolicy.BEST_EFFORT for each in listeners)
     if lossy and len(data) > SAFE_BYTES:

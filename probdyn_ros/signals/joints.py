@@ -19,6 +19,7 @@ MOST_LAYOUTS = 256
 LARGEST = 1e7  # velocity, acceleration or effort, in any unit that a driver may use
 
 Floats = Sequence[float]
+Pick = Callable[[Any], Floats]
 
 
 class Reading(NamedTuple):
@@ -80,7 +81,7 @@ def _listed(names: Iterable[str]) -> str:
 
 
 class _Layout(NamedTuple):
-    pick: Callable[[Any], Floats]  # from a sample's array with NaN appended
+    pick: Pick | None  # from a sample's array with NaN appended; None if that has just the robot's joints
     shared: tuple[int, ...]  # the robot's joints, in the sample's order
     extra: list[str]
 
@@ -138,16 +139,14 @@ class JointReader:
         """Return one of a sample's arrays for all the joints (n,), unscaled, with NaN where it has none."""
         return np.array(self._values("values", values, len(names), self._layout(tuple(names)).pick, None))
 
-    def _acceleration(self, values: Any, count: int, pick: Callable[[Any], Floats]) -> Floats:
+    def _acceleration(self, values: Any, count: int, pick: Pick | None) -> Floats:
         acceleration = self._values("acceleration", values, count, pick, self._position_scale)
         if any(abs(value) >= LARGEST for value in acceleration):
             self._faults.repair("absurd acceleration", "%.200s is left out", acceleration)
             return self.absent
         return acceleration
 
-    def _values(
-        self, kind: str, values: Any, count: int, pick: Callable[[Any], Floats], scale: Floats | None
-    ) -> Floats:
+    def _values(self, kind: str, values: Any, count: int, pick: Pick | None, scale: Floats | None) -> Floats:
         if len(values) != count:
             if len(values):
                 detail = "%d values for %d names, so they are left out"
@@ -155,7 +154,8 @@ class JointReader:
             else:
                 self._faults.note(f"no {kind}", "the array is empty")
             return self.absent
-        picked = pick([*(values.tolist() if isinstance(values, np.ndarray) else values), math.nan])
+        values = values.tolist() if isinstance(values, np.ndarray) else values
+        picked = pick([*values, math.nan]) if pick else tuple(values)
         return tuple(map(mul, picked, scale)) if scale else picked
 
     def _layout(self, names: tuple[str, ...]) -> _Layout:
@@ -172,5 +172,6 @@ class JointReader:
         pick = itemgetter(*order) if len(order) > 1 else lambda values: (values[order[0]],)
         if len(self._layouts) >= MOST_LAYOUTS:
             self._layouts.clear()
-        self._layouts[names] = _Layout(pick, tuple(columns), extra)
+        is_in_order = order == list(range(len(names)))
+        self._layouts[names] = _Layout(None if is_in_order else pick, tuple(columns), extra)
         return self._layouts[names]

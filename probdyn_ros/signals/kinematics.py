@@ -42,15 +42,15 @@ class Kinematics:
             yield from self.take(row)
         yield from self.finish()
 
-    def take(self, row: Row) -> list[Frame]:
-        """Take one of the guard's rows, and return the frames that it completes."""
+    def take(self, row: Row, may_end: bool = True) -> list[Frame]:
+        """Take one of the guard's rows, and return the frames that it completes, if it `may_end` one."""
         frames = []
         step, self._last = row.time - self._last, row.time
         if row.restart or (step > 2 * self._smoother.half_width and step > 5 * self._step):
             frames += self.finish()
         self._step = np.inf if row.restart else step
         self._rows.append(row)
-        if row.time >= self._due:
+        if may_end and row.time >= self._due:
             self._due = max(self._due, row.time - self._period / 2) + self._period
             frames += self._smooth()
         return frames

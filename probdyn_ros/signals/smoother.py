@@ -8,7 +8,7 @@ import numpy as np
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.signals.quality import Quality
 
-ROWS_AT_ONCE = 128
+ROWS_AT_ONCE = 64
 # The soft kernel, the sharp one and the probe, in the powers 2 to 5 of 1 − u². The probe is orthogonal to
 # both, and scaled so that white noise on the position gives it as much acceleration as sharp minus soft.
 KERNELS = np.array([[1, 0, 0, 0], [-2, 3, 0, 0], 0.19327 * np.array([32, -176, 286, -143])])
@@ -35,7 +35,7 @@ class Frame(NamedTuple):
         """Return consecutive frames as one."""
         return cls(*map(np.concatenate, zip(*frames, strict=True)))
 
-    def part(self, rows: slice) -> "Frame":
+    def part(self, rows: slice | Array) -> "Frame":
         """Return some of the rows."""
         return Frame(*(field[rows] for field in self))
 

@@ -7,7 +7,9 @@ from functools import cache
 import numpy as np
 import pytest
 
-from probdyn_ros.diagnosis.advice import Diagnosis
+from probdyn_ros.diagnosis.evidence import Record
+from probdyn_ros.diagnosis.excerpt import Excerpt
+from probdyn_ros.diagnosis.mistakes import find_mistakes
 from probdyn_ros.dynamics.robot import Robot
 from probdyn_ros.recordings.reading import open_recording
 from probdyn_ros.settings.estimator import Settings
@@ -20,12 +22,14 @@ from probdyn_ros.simulation.tracking import track
 
 def hints(robot, rows, settings=None, pieces=1):
     """Every hint that is given at any of `pieces` moments."""
-    diagnosis, found = Diagnosis(robot, settings or Settings()), {}
+    settings = settings or Settings()
+    excerpt, found = Excerpt(len(robot.joints), settings), {}
     for block in np.array_split(np.array(rows), pieces, axis=1):
         for row in block.swapaxes(0, 1):
-            diagnosis.add(*row)
-        diagnosis.flush()
-        found.update(dict.fromkeys(diagnosis.judge(diagnosis.record, robot.gravity).hints))
+            excerpt.add(*row)
+        excerpt.flush()
+        if excerpt.record is not None:
+            found.update(dict.fromkeys(find_mistakes(Record.of(robot, excerpt.record), settings).hints))
     return list(found)
 
 

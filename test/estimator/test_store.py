@@ -47,7 +47,11 @@ class AtOnce(Executor):
 
 
 def store_for(path, period=60.0, **settings):
-    return ModelStore(NodeSettings(model=str(path), save_period=period, **settings), AtOnce())
+    return ModelStore(
+        NodeSettings(model=str(path), save_period=period, **settings),
+        AtOnce(),
+        lambda work, *given: work(*given),
+    )
 
 
 def opened(path, period=60.0, **settings):

@@ -13,20 +13,20 @@ from probdyn_ros.estimator.estimator import Estimator
 from probdyn_ros.estimator.gate import Standing
 from probdyn_ros.estimator.holding import COMMISSIONING
 from probdyn_ros.estimator.store import ModelStore
-from probdyn_ros.nodes.common import BaseNode
+from probdyn_ros.nodes.common import WARNING_PERIOD, BaseNode
 from probdyn_ros.nodes.estimator.intake import Intake
+from probdyn_ros.nodes.estimator.worker import Worker
 from probdyn_ros.signals.stream import StreamGuard
 
 SILENT_AFTER = 2.0  # s
-RECENT = 10.0  # s for which a drop is worth a warning
 ENOUGH_TO_JUDGE = 100  # samples
 
 
 class Diagnostics:
     """Sums up the node's state. The level is WARN if the user should look, and ERROR if saving fails."""
 
-    def __init__(self, node: BaseNode, intake: Intake, store: ModelStore | None) -> None:
-        self._node, self._intake, self._store = node, intake, store
+    def __init__(self, node: BaseNode, intake: Intake, store: ModelStore | None, worker: Worker) -> None:
+        self._node, self._intake, self._store, self._worker = node, intake, store, worker
         self._accepted = 0
         self._logged: set[str] = set()
         self._dropped: Counter[str] = Counter()
@@ -38,10 +38,12 @@ class Diagnostics:
         values["dropped under overload"] = str(intake.dropped)
         if intake.pairing:
             values["without a paired effort"] = str(intake.pairing.unpaired)
+        values["learner restarts"] = str(self._worker.restarts)
         warnings = [obstacle] if obstacle else []
+        warnings += self._worker.warnings()
         if now - intake.heard_at > SILENT_AFTER:
             warnings.append(f"no joint states on {intake.topic}")
-        if now - intake.dropped_at < RECENT:
+        if now - intake.dropped_at < WARNING_PERIOD:
             warnings.append("overloaded: dropping the oldest joint states")
         if estimator:
             warnings += self._log_new([*self._describe(estimator, values), *others])
@@ -49,12 +51,9 @@ class Diagnostics:
         if self._store:
             values.update({"model file": str(self._store.path), "saves": str(self._store.saves)})
             errors = [f"not saving: {self._store.problem}"] if self._store.problem else []
+        level = DiagnosticStatus.WARN if warnings else DiagnosticStatus.OK
         return DiagnosticStatus(
-            level=DiagnosticStatus.ERROR
-            if errors
-            else DiagnosticStatus.WARN
-            if warnings
-            else DiagnosticStatus.OK,
+            level=DiagnosticStatus.ERROR if errors else level,
             name=f"{self._node.get_fully_qualified_name()}: dynamics",
             message="; ".join(errors + warnings) or values["state"],
             hardware_id=intake.topic,

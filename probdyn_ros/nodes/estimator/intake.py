@@ -11,6 +11,7 @@ from sensor_msgs.msg import JointState
 from probdyn_ros.base.errors import ProbdynError
 from probdyn_ros.nodes.common import BaseNode, best_effort
 from probdyn_ros.nodes.estimator.wire import JointStateReader
+from probdyn_ros.nodes.loop import drain
 from probdyn_ros.signals.interfaces import read_dynamic
 from probdyn_ros.signals.pairing import EffortPairing
 from probdyn_ros.signals.recent import TRIED_SAMPLES
@@ -24,7 +25,8 @@ KEPT_AFTER_OVERLOAD = 200  # one long gap costs less than many short ones, as ea
 class Intake:
     """`backlog` holds the samples that wait for the estimator; `dropped` counts those that waited in vain.
 
-    `recent` has the last joint states as they came, whether or not they wait for anything.
+    `recent` has the last joint states as they came, whether or not they wait for anything. The newest
+    was `heard_at` that monotonic time.
     """
 
     def __init__(self, node: BaseNode, effort_topic: str) -> None:
@@ -47,10 +49,13 @@ class Intake:
 
     def take(self) -> None:
         """Move what has arrived into the backlog, and drop the oldest if there is too much."""
-        states, *efforts = (self._node.loop.take(subscription) for subscription in self._subscriptions)
+        states, *efforts = (list(drain(subscription)) for subscription in self._subscriptions)
+        if not (states or any(efforts)):
+            return
         if states:
             self.received += len(states)
-            self.heard_at = time.monotonic()
+            waited = (time.time_ns() - states[-1][1]["received_timestamp"]) / 1e9
+            self.heard_at = time.monotonic() - (waited if 0 < waited < 1 else 0.0)
         clock: Any = self._node.get_clock()
         simulated = clock.ros_time_is_active
 

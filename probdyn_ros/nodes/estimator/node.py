@@ -1,7 +1,9 @@
 """The node `probdyn`: joint states in; predicted torque, feedforward and the learned URDF out."""
 
+import atexit
 import os
 import sys
+import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -15,6 +17,7 @@ from std_srvs.srv import SetBool, Trigger
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.base.errors import ProbdynError
 from probdyn_ros.control.driver import Driver
+from probdyn_ros.dynamics.regressor import Regressor
 from probdyn_ros.dynamics.robot import Robot
 from probdyn_ros.dynamics.roles import Roles
 from probdyn_ros.dynamics.urdf import Description
@@ -23,6 +26,7 @@ from probdyn_ros.estimator.estimator import Estimator
 from probdyn_ros.estimator.gate import Served, Standing
 from probdyn_ros.estimator.model import Model
 from probdyn_ros.estimator.store import ModelStore
+from probdyn_ros.learning.knowledge import Knowledge
 from probdyn_ros.nodes.common import LATCHED, BaseNode, run
 from probdyn_ros.nodes.estimator.declarations import Declarations
 from probdyn_ros.nodes.estimator.diagnostics import Diagnostics
@@ -32,7 +36,9 @@ from probdyn_ros.nodes.estimator.filling import Filling
 from probdyn_ros.nodes.estimator.intake import Intake
 from probdyn_ros.nodes.estimator.interactions import Interactions
 from probdyn_ros.nodes.estimator.outputs import Outputs
+from probdyn_ros.nodes.estimator.remote_steps import RemoteSteps
 from probdyn_ros.nodes.estimator.serving import Serving
+from probdyn_ros.nodes.estimator.worker import Worker
 from probdyn_ros.settings.controller import DRIVER_TOOL
 from probdyn_ros.settings.estimator import CONTACT_LIMITS, Settings
 from probdyn_ros.settings.node import NodeSettings
@@ -43,7 +49,9 @@ from probdyn_ros.signals.sample import Sample
 
 NO_FILE = "there is no model file: start the node with the parameter 'model'"
 TURN = 0.01  # s of work on a backlog before references and services are served again
-OUTPUT_TURN = 0.002  # s of publishing predictions before new samples are taken
+REFERENCE_TURN = 0.002  # s of publishing predictions before references are served again
+OUTPUT_TURN = 0.0005  # s of publishing predictions, once the next tick may come
+LAST_WORK = 4.0  # s that the worker gets at the end; `ros2 launch` kills the node after 10
 
 
 class EstimatorNode(BaseNode):
@@ -53,10 +61,11 @@ class EstimatorNode(BaseNode):
         super().__init__("probdyn", Settings, NodeSettings, changeable=(*DRIVER_TOOL, *CONTACT_LIMITS))
         self._settings, self._wiring = self.parameters.read(Settings), self.parameters.read(NodeSettings)
         wiring = self._wiring
+        self._worker = Worker()
+        atexit.register(lambda: self._worker.process.kill())
         urdf = self.wait_for_urdf(wiring, optional=os.path.exists(os.path.expanduser(wiring.model)))
-        # The stream waits for the learner, so that has a thread to itself. The other has all that can wait.
-        self._solver, self._chores = ThreadPoolExecutor(1, "solver"), ThreadPoolExecutor(1, "chores")
-        self._store = ModelStore(wiring, self._chores) if wiring.model else None
+        self._learner, self._chores = ThreadPoolExecutor(1, "learner"), ThreadPoolExecutor(1, "chores")
+        self._store = ModelStore(wiring, self._chores, self._worker.do_chore) if wiring.model else None
         model = self._store.load(urdf, self.parameters.given_for(Settings)) if self._store else None
         self._urdf = urdf or (self._borrow_urdf(model) if model else self.wait_for_urdf(wiring))
         self._candidates = Roles(
@@ -68,21 +77,23 @@ class EstimatorNode(BaseNode):
         self._prior: Model | None = None
         self._obstacle = ""
         self.estimator: Estimator | None = None
+        self._steps: RemoteSteps | None = None
+        self._outputs, self._interactions = Outputs(self), Interactions(self)
         if model:
             self._start(model)
         elif self._settings.joints or not self._candidates:
             self._start(self._prior_for(self._settings.joints))
 
-        self._outputs, self._interactions = Outputs(self), Interactions(self)
+        self._worker.wait_until_ready()
         self._declarations = Declarations(self)
         self._feedforward = Feedforward(self, wiring, self._served_for, self._motion)
         self._filling = Filling(
-            self, self._served_for, self._motion, self._feedforward.watch_whole, self._chores
+            self, self._served_for, self._motion, self._feedforward.watch_whole, self._chores, self._worker
         )
-        self._serving = Serving(self, self._chores, has_efforts=not wiring.effort_topic)
+        self._serving = Serving(self, self._chores, self._worker, has_efforts=not wiring.effort_topic)
         self.parameters.on_change = self._take_parameters
         self._intake = Intake(self, wiring.effort_topic)
-        self._diagnostics = Diagnostics(self, self._intake, self._store)
+        self._diagnostics = Diagnostics(self, self._intake, self._store, self._worker)
         self._status = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self.create_timer(1.0, self._report, clock=Clock(clock_type=ClockType.STEADY_TIME))
         self.create_service(Trigger, "~/save", self._save)
@@ -93,7 +104,10 @@ class EstimatorNode(BaseNode):
         self.create_service(SetBool, "~/set_learning", self._set_learning)
 
     def step(self) -> None:
-        """Take in the joint states, then answer references and services, then start what is due."""
+        """Take in the joint states, answer references and services, and publish predictions.
+
+        Only a sample that ends a tick gives a new wrench, so earlier ones do not wake the node.
+        """
         self.loop.wait(0.0 if self._intake.backlog or self._outputs.waiting else 0.05)
         self._intake.take()
         deadline = time.monotonic() + TURN
@@ -101,16 +115,22 @@ class EstimatorNode(BaseNode):
             self._update(self._intake.backlog.popleft())
         self.loop.dispatch()
         self._expectation.renew()
-        self._outputs.publish(0.0 if self._intake.backlog else OUTPUT_TURN)
         if self.estimator:
             self._declarations.apply(self.estimator)
             self._serving.offer(self.estimator.served, self._driver)
             if self._store:
                 self._store.save_if_due(self.estimator.model)
+            self.loop.quiet_until = self._intake.heard_at + self.estimator.until_tick
+        turn_ends = max(self.loop.quiet_until, time.monotonic() + OUTPUT_TURN)
+        self._outputs.publish(
+            0.0 if self._intake.backlog else min(turn_ends, time.monotonic() + REFERENCE_TURN)
+        )
 
     def close(self) -> None:
         """Publish and learn what is still held, and save."""
         self._intake.flush()
+        impatience = threading.Timer(LAST_WORK, self._worker.process.kill)
+        impatience.start()
         try:
             while self.estimator and self._intake.backlog:
                 self._update(self._intake.backlog.popleft())
@@ -121,6 +141,7 @@ class EstimatorNode(BaseNode):
             if self._store:
                 self._store.close(self.estimator.model if self.estimator else None)
             self._chores.shutdown()
+            impatience.cancel()
 
     def _borrow_urdf(self, model: Model) -> str:
         """Return the file's URDF. One that is published later must still be of the same arm."""
@@ -139,9 +160,7 @@ class EstimatorNode(BaseNode):
     def _update(self, sample: Sample) -> None:
         if self.estimator:
             self.estimator.source = self._intake.topic
-            estimates = self.estimator.update(sample)
-            self._interactions.publish(self.estimator.interaction())
-            self._hold(estimates)
+            self._hold(self.estimator.update(sample))
             self._watch_joints(self.estimator, sample)
             return
         self._first.append(sample)
@@ -201,12 +220,17 @@ class EstimatorNode(BaseNode):
             self.warn(
                 "effort_without_gravity allows for the driver's masses: unset driver_urdf, driver_tool_mass"
             )
-        self.estimator, self._obstacle = Estimator.from_model(model, self._solver), ""
+        self.estimator, self._obstacle = Estimator.from_model(model, steps=self._remote_steps), ""
+        self.estimator.on_tick = self._interactions.publish
         self._late = LateJoints(model.robot.joints, self._candidates, model.settings)
         self.estimator.learning = self._learning
         self.estimator.expect_contact(self._expectation.stands)
         origin = f"{model.seconds:.0f} s of saved learning" if model.seconds else "the URDF"
         self.get_logger().info(f"estimating {', '.join(model.robot.joints)}, starting from {origin}")
+
+    def _remote_steps(self, regressor: Regressor, settings: Settings, knowledge: Knowledge) -> RemoteSteps:
+        self._steps = RemoteSteps(self._worker, self._learner, regressor, settings, knowledge)
+        return self._steps
 
     def _hold(self, estimates: Estimates | None) -> None:
         if estimates and self.estimator:
@@ -243,7 +267,9 @@ class EstimatorNode(BaseNode):
 
     def _report(self) -> None:
         self._feedforward.match_publishers()
-        status = self._diagnostics.status(self.estimator, self._obstacle, self._feedforward.warnings())
+        self._worker.revive()
+        late = self._steps.warnings() if self._steps else ()
+        status = self._diagnostics.status(self.estimator, self._obstacle, self._feedforward.warnings() + late)
         message = DiagnosticArray(status=[status])
         message.header.stamp = self.get_clock().now().to_msg()
         self._status.publish(message)

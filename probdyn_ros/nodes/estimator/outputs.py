@@ -54,9 +54,8 @@ class Outputs:
         for index, stamp in enumerate(estimates.stamp.tolist() if heard else ()):
             self.waiting.append([(pattern, stamp, rows[index].tobytes()) for pattern, rows in heard])
 
-    def publish(self, seconds: float) -> None:
-        """Publish the oldest for that long, and for longer if too many are waiting."""
-        deadline = time.monotonic() + seconds
+    def publish(self, deadline: float) -> None:
+        """Publish the oldest until a monotonic time, and for longer if too many are waiting."""
         while len(self.waiting) > (0 if time.monotonic() < deadline else MOST_WAITING):
             for pattern, stamp, values in self.waiting.popleft():
                 pattern.publish(stamp, values)

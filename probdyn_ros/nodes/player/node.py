@@ -5,6 +5,7 @@ import time
 
 from rclpy.duration import Duration
 from rclpy.qos import QoSProfile
+from rclpy.serialization import serialize_message
 from sensor_msgs.msg import JointState
 from trajectory_msgs.msg import JointTrajectory
 
@@ -56,7 +57,7 @@ class PlayerNode(BaseNode):
             return
         if self._wait_until(time.monotonic() + SETTLING):
             if self._motion:
-                publish_whole(self, self._publisher, trajectory_message(self._motion))
+                publish_whole(self, self._publisher, serialize_message(trajectory_message(self._motion)))
             else:
                 self._play_rows()
         self._publisher.wait_for_all_acked(Duration(seconds=5))

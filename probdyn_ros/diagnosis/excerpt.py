@@ -1,13 +1,11 @@
-"""Likely mistakes in the settings, found by comparing the measured effort with the URDF's torque."""
+"""The few rows of a stream that are searched for mistakes in the settings."""
 
 from collections import deque
 
 import numpy as np
 
 from probdyn_ros.base.arrays import Array, changes
-from probdyn_ros.diagnosis.evidence import MOVING, Record
-from probdyn_ros.diagnosis.mistakes import Findings, find_mistakes
-from probdyn_ros.dynamics.robot import Robot
+from probdyn_ros.diagnosis.evidence import MOVING
 from probdyn_ros.settings.estimator import Settings
 from probdyn_ros.signals.smoother import Frame
 
@@ -18,18 +16,18 @@ RETHINK = 0.2  # the share of new rows that is worth thinking again for
 REST = 2.0  # s of a rest that are recorded
 
 
-class Diagnosis:
+class Excerpt:
     """Keeps a small, evenly thinned record of the stream.
 
     `record` (4, N, n) is replaced whenever it is worth judging again, which the samples alone decide.
     """
 
-    def __init__(self, robot: Robot, settings: Settings) -> None:
-        self._robot, self._settings = robot.copy(), settings
+    def __init__(self, joints: int, settings: Settings) -> None:
+        self._settings = settings
         self._rows: deque[Array] = deque(maxlen=MOST_ROWS)
         self._seen = self._fresh = 0
         self._stride = 1
-        self._bin, self._pose, self._rest_left = -1.0, np.zeros(len(robot.joints)), REST
+        self._bin, self._pose, self._rest_left = -1.0, np.zeros(joints), REST
         self.record: Array | None = None
 
     def watch(self, frame: Frame) -> None:
@@ -63,9 +61,3 @@ class Diagnosis:
         """Let the hints cover all the rows so far."""
         if self._fresh and len(self._rows) >= FEWEST_ROWS:
             self.record, self._fresh = np.array(self._rows).transpose(1, 0, 2), 0
-
-    def judge(self, record: Array | None, gravity: Array) -> Findings:
-        """Return what a `record` shows under the learned `gravity`. One other thread may call this."""
-        if record is None:
-            return Findings()
-        return find_mistakes(Record.of(self._robot.under(gravity), record), self._settings)
