@@ -19,30 +19,28 @@ def scales(case: Case) -> Iterator[Correction]:
     """Efforts of the other sign, in another unit, or both, as raw motor currents are."""
     ones = np.ones(len(case.fit.gain))
     flipped = case.scaled("effort_scale", "the efforts seem to have the wrong sign", 6, effort_scale=-ones)
-    signings = [(ones, None), (-ones, flipped)]
-    if (wrong := case.fit.cost - case.after(flipped).fit.cost > 1).any() and not wrong.all():
-        cause, signs = (
-            f"the efforts of {case.names(wrong)} seem to have the wrong sign",
-            np.where(wrong, -1.0, 1.0),
-        )
-        signings.append(
-            (signs, case.scaled("effort_scale", cause, 6, ODD_SIGN * wrong.sum(), effort_scale=signs))
-        )
-    for signs, signed in signings:
-        if signed:
-            yield signed
-        for cause, digits, price, factors in _units(
-            case.after(signed) if signed else case, len(set(signs)) > 1
-        ):
-            both = f"{signed.cause}, and apart from that {cause}" if signed else cause
-            price += ODD_SIGN if signed else 0.0
-            yield case.scaled("effort_scale", both, digits, price, effort_scale=signs * factors)
+    opposite = case.after(flipped)
+    signings = [(-ones, flipped, opposite)]
+    if (wrong := case.fit.cost - opposite.fit.cost > 1).any() and not wrong.all():
+        cause = f"the efforts of {case.names(wrong)} seem to have the wrong sign"
+        signs = np.where(wrong, -1.0, 1.0)
+        some = case.scaled("effort_scale", cause, 6, ODD_SIGN * wrong.sum(), effort_scale=signs)
+        signings.append((signs, some, case.after(some)))
+    for cause, digits, price, factors in _units(case, differ=False):
+        yield case.scaled("effort_scale", cause, digits, price, effort_scale=factors)
+    for signs, signed, mended in signings:
+        yield signed
+        for cause, digits, price, factors in _units(mended, differ=len(set(signs)) > 1):
+            both = f"{signed.cause}, and apart from that {cause}"
+            yield case.scaled("effort_scale", both, digits, price + ODD_SIGN, effort_scale=signs * factors)
 
 
 def _units(case: Case, differ: bool) -> Iterator[tuple[str, int, float, Array]]:
     """Yield causes, with digits, price and factors (n,). Motors that `differ` in sign may in unit too."""
     fit, size = case.fit, case.record.size
-    if gain := unlikely_gain(case.record, fit):  # by no more than wrong masses may do to any one joint
+    if gain := unlikely_gain(
+        case.record, fit, case.judge.tools
+    ):  # by no more than wrong masses may do to any one joint
         cause = (
             f"all efforts are about {gain:.2g} times the URDF's torque, as from a wrong torque constant, "
             "unless the URDF's masses are all wrong by that factor"

@@ -5,8 +5,9 @@ negative. Wrong masses and a payload only put the gain within a range. A gain ou
 price, so that a wrong scale does not hide other mistakes.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ import numpy as np
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.dynamics import prior
 from probdyn_ros.dynamics.robot import Robot
-from probdyn_ros.dynamics.tool import find_tools
+from probdyn_ros.dynamics.tool import Tool
 
 MOVING = 0.02  # rad/s
 FEWEST_ROWS = 30  # with an effort, for a joint to have a say
@@ -106,16 +107,17 @@ class Record:
 class Judge:
     """Judges the corrections of one record. What a payload may add is worked out once, for all of them."""
 
-    def __init__(self, record: Record) -> None:
+    def __init__(self, record: Record, tools: Sequence[Tool]) -> None:
+        self.tools = tools
+        self.fit = lru_cache(None)(self._fit)  # a correction is fitted as it is proposed, and as it is judged
         robot, poses = record.robot, record.position[:: max(len(record.position) // 20, 1)]
         rows, payload = robot.regressor(poses, 0 * poses, 0 * poses), prior.payload_std(robot)
         self._zero = ZERO_SHARE * np.linalg.norm(np.nan_to_num(record.effort / record.scale), axis=0).max()
-        tools = find_tools(robot)
         self._payload = 2 * np.sqrt(
             sum(np.mean(rows[..., tool.columns] ** 2, axis=0) @ payload**2 for tool in tools)
         )
 
-    def fit(self, record: Record) -> Fit:
+    def _fit(self, record: Record) -> Fit:
         """Fit every joint."""
         velocity, measured = record.velocity, np.isfinite(record.effort)
         columns = record.torque, np.tanh(velocity / MOVING), velocity, record.acceleration, record.effort
@@ -139,9 +141,9 @@ class Judge:
         return Fit(cost, gain, heard & (without > 4 * left), gain == usual, heard * left / (1 + zero))
 
 
-def shows_dynamics(record: Record) -> Array:
+def shows_dynamics(record: Record, tools: Sequence[Tool]) -> Array:
     """Return which joints (n,) have gone both ways, with an effort that is clearly the URDF's torque."""
-    fit, speed = Judge(record).fit(record), record.velocity / record.robot.unit
+    fit, speed = Judge(record, tools).fit(record), record.velocity / record.robot.unit
     rows = np.minimum(*(np.sum(way * speed > MOVING, axis=0) for way in (1, -1)))
     return fit.clear & fit.usual & (rows >= FEWEST_ROWS / 2)
 

@@ -3,7 +3,7 @@
 Corrections are judged together, by a beam search. The best single one may only stand in for two others.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ import numpy as np
 from probdyn_ros.diagnosis import efforts, geometry
 from probdyn_ros.diagnosis.correction import Case, Correction
 from probdyn_ros.diagnosis.evidence import Judge, Record
+from probdyn_ros.dynamics.tool import Tool
 from probdyn_ros.settings.estimator import Settings
 
 MOST_MISTAKES = 3
@@ -48,9 +49,9 @@ class Explanation(NamedTuple):
                 yield Explanation(mended, (*self.corrections, correction), self.evidence + lead - CLEARLY)
 
 
-def find_mistakes(record: Record, settings: Settings) -> Findings:
+def find_mistakes(record: Record, settings: Settings, tools: Sequence[Tool]) -> Findings:
     """Return the hints of the best explanation. Where two name one setting, they give it the same value."""
-    judge = Judge(record)
+    judge = Judge(record, tools)
     best = Explanation(Case(record, judge.fit(record), judge, settings))
     beam = [best]
     for _ in range(MOST_MISTAKES):

@@ -54,7 +54,7 @@ class Regressor:
         self._to_motors = np.linalg.inv(self.transmission)
         self._coupled = not np.array_equal(self.transmission, np.eye(count))
         self._wraps, self._bounded = robot.continuous.any(), 1.0 - robot.continuous
-        self._all_columns = Columns([term.column for term in terms])
+        self._columns = Columns([term.column for term in terms], count)
 
         groups = {
             "links": [f"{link}.{name}" for link in robot.links for name in LINK_PARAMETERS],
@@ -121,18 +121,13 @@ class Regressor:
         `memory` carries friction's history from one call to the next. With `time` (N,), Y describes the
         measured effort, including the sensor's delay; without it, the torque that the motion needs.
         """
-        return self.assemble(*self.parts(position, velocity, acceleration, memory, time))
+        q, v, a = self.robot.states(position, velocity, acceleration)
+        return self.assemble(*self.parts(q, v, a, memory, time))
 
     def parts(
-        self,
-        position: ArrayLike,
-        velocity: ArrayLike,
-        acceleration: ArrayLike,
-        memory: Memory | None = None,
-        time: Array | None = None,
+        self, q: Array, v: Array, a: Array, memory: Memory | None = None, time: Array | None = None
     ) -> tuple[Array, DriveState]:
         """Return what `rows` is made of: the rigid-body regressor (N, n, 10 m), and the drives' state."""
-        q, v, a = self.robot.states(position, velocity, acceleration)
         rigid = self.mounted.regressor_rows(q, v, a)
         torque, weight = rigid @ self.robot.parameters, self.mounted.gravity_torque(q)
         memory = {} if memory is None else memory
@@ -162,6 +157,10 @@ class Regressor:
         """Return the joints' travel, velocity or acceleration (..., n) as the motors have it."""
         return motion @ self.transmission.T if self._coupled else motion
 
+    def at_joints(self, size: Array) -> Array:
+        """Return the most torque (..., n) that the joints get from torques of this `size` at the motors."""
+        return size @ np.abs(self.transmission) if self._coupled else size
+
     def assemble(self, rigid: Array, state: DriveState) -> Array:
         """Return Y (N, n, p) from its `parts`."""
         rows = self._drive_rows(state)
@@ -176,6 +175,18 @@ class Regressor:
         drives = self._columns(state) * parameters[payload.stop :]
         friction = (drives * self.is_friction[payload.stop :]) @ self._to_joints
         return torque + drives @ self._to_joints, friction
+
+    def times(self, rows: Array, matrix: Array) -> Array:
+        """Return Y (N, n, p) times a matrix (p, k). Most drive terms are another joint's, and so are zero."""
+        (length, joints, _), rigid = rows.shape, self.slices["payload"].stop
+        shape = length, joints, matrix.shape[1]
+        if self._coupled:
+            return (rows.reshape(-1, len(matrix)) @ matrix).reshape(shape)
+        bodies = rows[..., :rigid].reshape(-1, rigid) @ matrix[:rigid]
+        own = rows[..., rigid:].reshape(length, joints, len(self.terms), joints).diagonal(0, 1, 3)
+        blocks = matrix[rigid:].reshape(len(self.terms), joints, matrix.shape[1]).swapaxes(0, 1)
+        drives = np.ascontiguousarray(own.transpose(2, 0, 1)) @ blocks
+        return bodies.reshape(shape) + drives.swapaxes(0, 1)
 
     def place(self, tool: Tool) -> slice:
         """Return the part of θ that a load on this tool is added to."""
@@ -220,7 +231,3 @@ class Regressor:
         columns = self._columns(state)
         rows[:, self._targets] = columns[:, self._sources] * self._factors if self._coupled else columns
         return rows.reshape(length, count, -1)
-
-    def _columns(self, state: DriveState) -> Array:
-        found = self._all_columns(state)
-        return found.swapaxes(0, 1).reshape(found.shape[1], found.shape[0] * found.shape[2])

@@ -194,8 +194,9 @@ class Robot:
         states = self.configuration(position), self.spread(velocity), self.spread(acceleration)
         rows = np.empty((len(position), len(self.movers), len(self.parameters)))
         regressor = pin.computeJointTorqueRegressor
-        for row, (q, v, a) in enumerate(zip(*map(np.ascontiguousarray, states), strict=True)):
-            rows[row] = regressor(model, data, q, v, a)
+        q, v, a = map(np.ascontiguousarray, states)
+        for row in range(len(rows)):
+            rows[row] = regressor(model, data, q[row], v[row], a[row])
         return self.coupling.T @ rows if self.has_mimics else rows
 
     def torque(self, position: ArrayLike, velocity: ArrayLike, acceleration: ArrayLike) -> Array:
@@ -221,8 +222,8 @@ class Robot:
         if poses.ndim == 1:
             return self.gathered(np.array(pin.computeGeneralizedGravity(model, data, poses)))
         torque, gravity = np.empty((len(poses), len(self.movers))), pin.computeGeneralizedGravity
-        for row, pose in enumerate(poses):
-            torque[row] = gravity(model, data, pose)
+        for row in range(len(poses)):  # iterating over an array ends in an exception, which is slow
+            torque[row] = gravity(model, data, poses[row])
         return self.gathered(torque)
 
     def frame_jacobian(self, position: ArrayLike, frame: int) -> Array:

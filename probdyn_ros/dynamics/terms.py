@@ -10,8 +10,8 @@ from probdyn_ros.base.arrays import Array, fade
 
 STANDSTILL = 0.01  # rad/s; slower than this, a joint may be stuck
 PRESLIDING = (0.0002, 0.001, 0.005, 0.03, 0.15)  # rad; the travel over which each Dahl state turns round
-_TRAVELS, _ONE = np.array(PRESLIDING), np.ones(())
-_TURNING = -_TRAVELS[:, None]
+INPUTS = ("one", "position", "stretch", "velocity", "root", "acceleration", "weight", "torque_rate", "load")
+_TURNING = -np.array(PRESLIDING)[:, None]
 
 
 class DriveState(NamedTuple):
@@ -28,27 +28,12 @@ class DriveState(NamedTuple):
     load: Array  # the size of the URDF's torque at each motor
 
 
-# Each gives its columns (k, N, n) for k constants (k, 1, 1), or one column for all.
-KINDS: dict[str, Callable[[DriveState, Array], Array]] = {
-    "acceleration": lambda state, _: state.motor_acceleration,
-    "velocity": lambda state, _: state.motor_velocity,
-    "tanh": lambda state, speed: np.tanh(state.motor_velocity / speed),
-    "root": lambda state, _: np.copysign(np.sqrt(np.abs(state.motor_velocity)), state.motor_velocity),
-    "dahl": lambda state, travel: state.dahl.take(_TRAVELS.searchsorted(travel.ravel()), axis=0),
-    "one": lambda state, _: _ONE,
-    "stretch": lambda state, _: state.stretch,
-    "sin": lambda state, cycles: np.sin(cycles * state.position),
-    "cos": lambda state, cycles: np.cos(cycles * state.position),
-    "weight": lambda state, _: state.urdf_weight,
-    "torque_rate": lambda state, _: state.urdf_torque_rate,
-}
-
-
 @dataclass(frozen=True)
 class Law:
     """A built-in column as plain data, so that a program in another language can evaluate it.
 
-    It is one of `KINDS` with that kind's constant, times the motor's load if `by_load`.
+    Its `kind` is one of `INPUTS`, "dahl" with a travel as its `constant`, "tanh" of the motor's velocity over
+    the constant, or "sin" or "cos" of the position times it. It is multiplied by the load if `by_load`.
     """
 
     kind: str
@@ -56,31 +41,63 @@ class Law:
     by_load: bool = False
 
     def __call__(self, state: DriveState) -> Array:
-        return Columns([self])(state)[0]
+        return Columns([self], state.position.shape[1])(state)
+
+    @property
+    def argument(self) -> tuple[int, float, float]:
+        """Which of `INPUTS` or of the Dahl states after them it takes, and the factor and offset on that."""
+        if self.kind == "dahl":
+            return len(INPUTS) + PRESLIDING.index(self.constant), 1.0, 0.0
+        if self.kind == "tanh":
+            return INPUTS.index("velocity"), 1 / self.constant, 0.0
+        if self.kind in ("sin", "cos"):
+            return INPUTS.index("position"), self.constant, np.pi / 2 if self.kind == "cos" else 0.0
+        return INPUTS.index(self.kind), 1.0, 0.0
 
 
 class Columns:
-    """Evaluates columns together. Array work on a few states is mostly overhead, so each kind is one call."""
+    """Evaluates k columns at once. Work on a few states is mostly overhead, so no step is per column."""
 
-    def __init__(self, columns: Sequence[Callable[[DriveState], Array]]) -> None:
-        laws = {index: law for index, law in enumerate(columns) if isinstance(law, Law)}
-        self._own = [(index, column) for index, column in enumerate(columns) if index not in laws]
-        self._kinds, self._count = [], len(columns)
-        for kind in dict.fromkeys(law.kind for law in laws.values()):
-            constants = {index: law.constant for index, law in laws.items() if law.kind == kind}
-            places = np.array(list(constants)) if len(constants) > 1 else next(iter(constants))
-            self._kinds.append((kind, places, np.reshape(list(constants.values()), (-1, 1, 1))))
-        self._by_load = [index for index, law in laws.items() if law.by_load]
+    def __init__(self, columns: Sequence[Callable[[DriveState], Array]], joints: int) -> None:
+        laws = [column if isinstance(column, Law) else Law("one") for column in columns]
+        self._own = [(index, column) for index, column in enumerate(columns) if not isinstance(column, Law)]
+
+        def per_entry(values: Sequence[float], kind: type) -> Array:
+            return np.repeat(np.array(values, kind), joints)
+
+        def places(inputs: Sequence[int]) -> Array:
+            return joints * per_entry(inputs, int) + np.tile(np.arange(joints), len(laws))
+
+        self._arguments = places([law.argument[0] for law in laws])
+        self._factors, self._offsets = (per_entry([law.argument[i] for law in laws], float) for i in (1, 2))
+        self._is_tanh = per_entry([law.kind == "tanh" for law in laws], bool)
+        self._is_wave = per_entry([law.kind in ("sin", "cos") for law in laws], bool)
+        self._multipliers = places([INPUTS.index("load" if law.by_load else "one") for law in laws])
 
     def __call__(self, state: DriveState) -> Array:
-        """Return the k columns (k, N, n)."""
-        found = np.empty((self._count, *state.position.shape))
-        for kind, places, constants in self._kinds:
-            found[places] = KINDS[kind](state, constants)
-        for index in self._by_load:
-            found[index] *= state.load
+        """Return the columns side by side (N, k n)."""
+        velocity, (length, joints) = state.motor_velocity, state.position.shape
+        inputs = np.concatenate(
+            [
+                np.ones((length, joints)),
+                state.position,
+                state.stretch,
+                velocity,
+                np.copysign(np.sqrt(np.abs(velocity)), velocity),
+                state.motor_acceleration,
+                state.urdf_weight,
+                state.urdf_torque_rate,
+                state.load,
+                state.dahl.swapaxes(0, 1).reshape(length, -1),
+            ],
+            axis=1,
+        )
+        found = inputs.take(self._arguments, axis=1) * self._factors + self._offsets
+        np.tanh(found, out=found, where=self._is_tanh)
+        np.sin(found, out=found, where=self._is_wave)
+        found *= inputs.take(self._multipliers, axis=1)
         for index, column in self._own:
-            found[index] = column(state)
+            found[:, index * joints : (index + 1) * joints] = column(state)
         return found
 
 
@@ -137,5 +154,6 @@ DRIVE_TERMS = (
 
 def dahl_states(travel: Array, start: Array) -> Array:
     """Return the states (len(PRESLIDING), N, n) after each step of `travel` (N, n), from those at `start`."""
-    kept = np.exp(np.abs(travel)[:, None] / _TURNING)
-    return fade(np.sign(travel)[:, None] * (1 - kept), kept, start).transpose(1, 0, 2)
+    travel = travel[:, None]
+    kept, towards = np.exp(np.abs(travel) / _TURNING), np.sign(travel)
+    return fade(towards - towards * kept, kept, start).swapaxes(0, 1)

@@ -8,7 +8,7 @@ import numpy as np
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.inference.gaussian import Prediction
 from probdyn_ros.model.evaluator import Expected
-from probdyn_ros.monitor.interaction import Interaction
+from probdyn_ros.monitor.interaction import Interaction, Residual
 from probdyn_ros.signals.smoother import Frame
 
 
@@ -17,7 +17,7 @@ class Estimates:
     """N consecutive samples. `stamp` (ns) and `contact` are (N,), `draws` is (count, N, n), the rest (N, n).
 
     The motion is smoothed, and `effort` is the measured torque, NaN where there is none. An estimator's
-    blocks have the `interactions` as they were known at each sample's arrival.
+    blocks have the monitor's `residuals` as they were known at each sample's arrival.
     """
 
     stamp: Array
@@ -29,7 +29,12 @@ class Estimates:
     torque: Prediction
     contact: Array
     draws: Array | None = None
-    interactions: Sequence[Interaction] = ()
+    residuals: Sequence[Residual] = ()
+
+    @property
+    def interactions(self) -> list[Interaction]:
+        """What acted on the arm at each sample, as far as was known then."""
+        return list(map(Interaction, self.stamp.tolist(), self.residuals))
 
     @property
     def external(self) -> Array:
@@ -41,14 +46,14 @@ class Estimates:
         cls,
         frame: Frame,
         expected: Expected,
-        interactions: Sequence[Interaction] = (),
+        residuals: Sequence[Residual] = (),
         draws: Array | None = None,
     ) -> "Estimates":
         """Describe a frame."""
         motion = frame.position, frame.velocity, frame.acceleration
-        contact = np.array([each.contact for each in interactions] or [False] * len(frame.stamp))
+        contact = np.array([each.contact for each in residuals] or [False] * len(frame.stamp))
         torques = frame.effort, expected.urdf_torque, expected.effort
-        return cls(frame.stamp, *motion, *torques, contact, draws, interactions)
+        return cls(frame.stamp, *motion, *torques, contact, draws, residuals)
 
     @classmethod
     def join(cls, blocks: Sequence["Estimates"]) -> "Estimates":
@@ -62,5 +67,5 @@ class Estimates:
         arrays = {name: np.concatenate([getattr(block, name) for block in blocks]) for name in names}
         draws = [block.draws for block in blocks if block.draws is not None]
         drawn = np.concatenate(draws, axis=1) if draws else None
-        interactions = [each for block in blocks for each in block.interactions]
-        return cls(torque=torque, draws=drawn, interactions=interactions, **arrays)
+        residuals = [each for block in blocks for each in block.residuals]
+        return cls(torque=torque, draws=drawn, residuals=residuals, **arrays)

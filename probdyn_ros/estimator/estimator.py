@@ -83,7 +83,7 @@ class Estimator:
         self.guard = self._kinematics.guard
         self.guard.expect_efforts(model.learned_from)
         self.held_joints = HeldJoints(model.robot, model.regressor.roles, model.settings)
-        self._unsmoothed: list[tuple[Model, bool, Interaction]] = []
+        self._unsmoothed: list[tuple[Model, bool, Residual]] = []
         self._held: dict[int, Residual] = {}
         self._stamp = 0
         self._expects_contact, self._limits = False, model.settings
@@ -235,8 +235,7 @@ class Estimator:
         before, monitor, self._stamp = self.model, self._monitor, row.stamp
         known = monitor.residual
         ends_tick = monitor.push(self._efforts.row(row), self._kinematics.trusts_velocity, self.learning)
-        felt = Interaction(row.stamp, self._held.pop(row.stamp, monitor.residual))
-        self._unsmoothed.append((before, known.touched, felt))
+        self._unsmoothed.append((before, known.touched, self._held.pop(row.stamp, monitor.residual)))
         if self.learning:
             self._new_rows.append(row)
         if ends_tick and self.on_tick:
@@ -252,11 +251,11 @@ class Estimator:
     def _estimate(self, frames: list[Frame]) -> list[Estimates]:
         blocks = []
         for frame in frames:
-            models, touched, interactions = zip(*self._unsmoothed[: len(frame.time)], strict=True)
+            models, touched, residuals = zip(*self._unsmoothed[: len(frame.time)], strict=True)
             del self._unsmoothed[: len(frame.time)]
-            is_free = not any(each.residual.in_doubt for each in interactions)
+            is_free = not any(each.in_doubt for each in set(residuals))
             usable = self._efforts.frame(frame)
-            blocks += self._predict(usable, models[0], touched[0], interactions, is_free)
+            blocks += self._predict(usable, models[0], touched[0], residuals, is_free)
             self._smoothed = frame.time[-1]
             if is_free or not models[0].knows_motion:  # a young model's contact may be a mistaken setting
                 self._screening.excerpt.watch(frame)
@@ -264,7 +263,7 @@ class Estimator:
         return blocks
 
     def _predict(
-        self, frame: Frame, model: Model, touched: bool, interactions: Sequence[Interaction], is_free: bool
+        self, frame: Frame, model: Model, touched: bool, residuals: Sequence[Residual], is_free: bool
     ) -> list[Estimates]:
         predictor, moving = self._predictor, self._monitor.is_moving
         snapshot = model.loaded if touched else model.snapshot  # a contact must stand out
@@ -277,7 +276,7 @@ class Estimator:
             if moving:
                 self._gate.check(seconds, predictor.coverage)
         predictor.watch_range(frame, self.model.experience)
-        return [Estimates.of(frame, own._replace(effort=published), interactions)]
+        return [Estimates.of(frame, own._replace(effort=published), residuals)]
 
     def _step(self, final: bool) -> None:
         self.fingerprint, self._new_rows = self.fingerprint.joined(Fingerprint.of(self._new_rows)), []

@@ -6,7 +6,7 @@ from itertools import chain
 
 import numpy as np
 
-from probdyn_ros.base.arrays import Array
+from probdyn_ros.base.arrays import Array, table_of
 from probdyn_ros.signals.stream import Row
 
 SIZE = 1024
@@ -28,16 +28,16 @@ class Fingerprint:
         if not rows:
             return cls()
         hashes = np.zeros(len(rows), np.uint64)
-        table = np.fromiter(chain.from_iterable((*row.position, *row.effort) for row in rows), float)
-        rounded = np.round(np.nan_to_num(table.reshape(len(rows), -1)) / RESOLUTION) + 0.0
+        table = table_of([*chain.from_iterable((*row.position, *row.effort) for row in rows)], len(rows))
+        rounded = np.round(np.nan_to_num(table) / RESOLUTION) + 0.0
         for column in rounded.view(np.uint64).T:
             hashes = (hashes ^ column ^ (column >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
             hashes ^= hashes >> np.uint64(29)
-        return cls(np.unique(hashes)[:SIZE])
+        return cls(_least(hashes))
 
     def joined(self, other: "Fingerprint") -> "Fingerprint":
         """Return that of both streams."""
-        return Fingerprint(np.union1d(self.hashes, other.hashes)[:SIZE])
+        return Fingerprint(_least(np.concatenate([self.hashes, other.hashes])))
 
     def share_of(self, other: "Fingerprint") -> float:
         """Return about how much of the other stream is in this one."""
@@ -45,3 +45,8 @@ class Fingerprint:
             other.hashes[other.hashes <= self.hashes[-1]] if len(self.hashes) == SIZE else other.hashes
         )
         return float(np.isin(comparable, self.hashes).sum() / max(len(comparable), 1))
+
+
+def _least(hashes: Array) -> Array:
+    ordered = np.sort(hashes)  # `np.unique` takes ten times as long
+    return np.concatenate([ordered[:1], ordered[1:][ordered[1:] > ordered[:-1]]])[:SIZE]

@@ -68,7 +68,7 @@ class LocalSteps:
         before, findings = self.learner.knowledge, None
         if batch.record is not None:
             robot = self._regressor.robot.under(before.gravity)
-            findings = find_mistakes(Record.of(robot, batch.record), self._settings)
+            findings = find_mistakes(Record.of(robot, batch.record), self._settings, self._regressor.tools)
         self._teach(batch.frame, batch.labels)
         if batch.final:
             self.learner.flush()

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from probdyn_ros.base.arrays import Array, changes
+from probdyn_ros.base.arrays import Array
 from probdyn_ros.diagnosis.coverage import Coverage
 from probdyn_ros.diagnosis.excursions import Excursions
 from probdyn_ros.estimator.intervals import IntervalScale
@@ -20,7 +20,7 @@ class Predictor:
     """Predicts consecutive frames. Their errors give the `coverage`, and correct the `intervals`."""
 
     def __init__(self, model: Model) -> None:
-        self._robot, self._rate = model.robot, model.settings.thinned_rate
+        self._robot, self._settings = model.robot, model.settings
         self._evaluator, joints = model.evaluator(), len(model.robot.joints)
         self.coverage, self.intervals, self.excursions = Coverage(joints), IntervalScale(joints), Excursions()
         self._range_due = 0.0
@@ -29,13 +29,15 @@ class Predictor:
         """Return what the model itself expects, and the effort's prediction with the corrected spread."""
         self._evaluator.adopt(snapshot)
         # The smoothed motion changes slowly, so the rows of a fast stream are interpolated between knots.
-        is_knot = changes((frame.time - frame.time[0]) * self._rate // 1, -np.ones(1)) > 0
+        is_knot = frame.leads(self._settings.thinned_rate)
         is_knot[-1] = True
         if 2 * np.count_nonzero(is_knot) > len(is_knot):
             own = self._evaluator.effort(frame)
         else:
             knots = frame.part(is_knot)
-            own = _interpolated(self._evaluator.effort(knots), knots.time, frame.time)
+            own = _interpolated(
+                self._evaluator.effort(knots, self._settings.learning_rate), knots.time, frame.time
+            )
         return own, self.intervals.applied(own, moving)
 
     def judge(self, effort: Array, own: Expected, published: Prediction, seconds: float, adapt: bool) -> None:

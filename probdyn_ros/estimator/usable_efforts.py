@@ -16,7 +16,7 @@ class UsableEfforts:
     """
 
     def __init__(self, model: Model) -> None:
-        self._robot = model.robot.copy()
+        self._robot, self._tools = model.robot.copy(), model.regressor.tools
         self._judged: Array | None = None
         self._withhold(
             np.isin(model.robot.joints, list(model.regressor.roles.carriers)) & ~model.learned_from
@@ -26,7 +26,7 @@ class UsableEfforts:
         """Take the diagnosis's record of the stream as it came."""
         if self._joints and record is not self._judged and record is not None:
             self._judged = record
-            self._withhold(self.withheld & ~shows_dynamics(Record.of(self._robot, record)))
+            self._withhold(self.withheld & ~shows_dynamics(Record.of(self._robot, record), self._tools))
 
     def row(self, row: Row) -> Row:
         """Return a row without the efforts that are withheld."""

@@ -93,6 +93,13 @@ class Gaussian:
             raise ProbdynError("the mean must be a vector of finite numbers")
         self.covariance = as_covariance(covariance, len(self.mean), "the covariance")
 
+    @classmethod
+    def unchecked(cls, mean: Array, covariance: Array) -> "Gaussian":
+        """Return the belief of arrays that are valid by construction. Checking a large one takes long."""
+        belief = cls.__new__(cls)
+        belief.mean, belief.covariance = mean, covariance
+        return belief
+
     @property
     def std(self) -> Array:
         """Each parameter's standard deviation, shape (p,)."""

@@ -33,7 +33,10 @@ def condition(
     whitened += np.eye(len(whitened)) if coupling is None else coupling
     whiten = inverse_root(whitened)
     factor = (whiten * root).T if diagonal else root @ whiten.T
-    return Gaussian(mean + factor @ (factor.T @ (vector - information @ mean)), factor @ factor.T)
+    posterior = mean + factor @ (factor.T @ (vector - information @ mean))
+    if not np.isfinite(posterior).all():
+        raise ProbdynError("the data is too large to give a finite posterior: use SI units")
+    return Gaussian.unchecked(posterior, factor @ factor.T)
 
 
 class RecursiveRegression:

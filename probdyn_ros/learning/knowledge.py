@@ -90,7 +90,7 @@ class Knowledge:
         along = self.drift_directions(regressor)
         covariance = self.posterior.covariance + along @ self.drift.covariance @ along.T
         mean = self.posterior.mean + along @ self.drift.mean
-        return Gaussian(np.where(regressor.is_friction, np.maximum(mean, 0), mean), covariance)
+        return Gaussian.unchecked(np.where(regressor.is_friction, np.maximum(mean, 0), mean), covariance)
 
     def friction_ratio(self, regressor: Regressor) -> Gaussian:
         """Return the belief about each motor's friction (n,), over what it was in the first lesson."""

@@ -7,27 +7,26 @@ from probdyn_ros.learning.hindsight import Hindsight
 from probdyn_ros.learning.tuning import TUNING
 from probdyn_ros.model.lag import Lag
 
-STEPS = (0.032, 0.016, 0.008, 0.004, 0.002, 0.001)  # s
-MOVES = np.array([(1, 0), (0, 1), (1, -1), (-1, 0), (0, -1), (-1, 1)])
+FIRST_STEP, TOLERANCE = 0.032, 0.001  # s
 
 
 def better_lag(opening: Hindsight) -> Lag | None:
     """Return a lag that explains the opening clearly better, if there is one."""
+    from scipy.optimize import minimize  # slow to import, and `predict` never needs it
 
-    def misfit(candidate: Array) -> float:
-        residual = opening.residual(Lag(*candidate))
+    # Nelder and Mead's simplex is reflected at zero. Clipped, it would collapse onto an axis.
+    def lag_at(point: Array) -> Lag:
+        return Lag(*np.minimum(np.abs(point), TUNING.most_lag).round(4).tolist())
+
+    def misfit(point: Array) -> float:
+        residual = opening.residual(lag_at(point))
         return float(residual @ residual - np.sum(opening.explained(residual) ** 2))
 
     lag = opening.known.lag
-    best = np.array(lag)
-    least = first = misfit(best)
-    for step in STEPS:
-        while True:
-            near = np.round(best + step * MOVES, 6)
-            near = near[((near >= 0) & (near <= TUNING.most_lag)).all(axis=1)]
-            misfits = [misfit(candidate) for candidate in near]
-            if min(misfits) >= least:
-                break
-            best, least = near[np.argmin(misfits)], min(misfits)
-    clear = least < (1 - TUNING.lag_gain * (not any(lag))) * first
-    return Lag(*best.tolist()) if clear and np.abs(best - lag).sum() >= TUNING.least_lag else None
+    start = np.array(lag)
+    simplex = start + FIRST_STEP * np.eye(3, 2, -1)
+    options = {"initial_simplex": simplex, "xatol": TOLERANCE, "fatol": np.inf}
+    best = minimize(misfit, start, method="Nelder-Mead", options=options)
+    found, gain = lag_at(best.x), 0.0 if any(lag) else TUNING.lag_gain
+    is_clear = best.fun < (1 - gain) * misfit(start)
+    return found if is_clear and np.abs(found - start).sum() >= TUNING.least_lag else None

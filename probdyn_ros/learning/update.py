@@ -43,9 +43,8 @@ class SequentialUpdate:
         self._drift_step = drift_step
         self._solved = self._held_out = self._rows
         self._holdout = self._next_holdout = knowledge
-        self._snapshot_of = lru_cache(1)(
-            lambda holdout: holdout.snapshot(regressor)
-        )  # a model is held out for long
+        # One model is held out for many segments.
+        self._snapshot_of = lru_cache(1)(lambda holdout: holdout.snapshot(regressor))
 
     def learn(self, segment: Segment) -> None:
         """Test the model on a segment, and then learn from it."""
@@ -109,7 +108,7 @@ class SequentialUpdate:
         mean = PossibleBelief(self._regressor, posterior).mode
         drifted = old.drift.rescaled(np.sqrt(old.evidence.misfit / evidence.misfit))
         self.knowledge = replace(
-            old, evidence=evidence, posterior=Gaussian(mean, posterior.covariance), drift=drifted
+            old, evidence=evidence, posterior=Gaussian.unchecked(mean, posterior.covariance), drift=drifted
         )
         self._solved = self._rows
         if self._rows > 1.5 * self._held_out:
@@ -118,6 +117,9 @@ class SequentialUpdate:
     @property
     def _rows(self) -> float:
         return float(self.knowledge.evidence.bands.counts[0].sum())
+
+    def _variances(self, rows: Array, covariance: Array) -> Array:
+        return np.einsum("sjp,sjp->sj", self._regressor.times(rows, covariance), rows)
 
     def _robust_weights(self, table: Array) -> Array:
         """Return weights (N, n) under which no jolt counts as more than an outlier of the noise."""
@@ -140,7 +142,7 @@ class SequentialUpdate:
     def _calibrate(self, segment: Segment, rows: Array, error: Array, novelty: Array, seconds: Array) -> None:
         """Fit the spread's law to the errors of an earlier model, to which more of the motion is new."""
         regressor, snapshot = self._regressor, self._snapshot_of(self._holdout)
-        own = variances(rows, snapshot.covariance)
+        own = self._variances(rows, snapshot.covariance)
         parts = spread.parts(snapshot, regressor.robot, segment.position, segment.velocity, own)
         state = regressor.parts(segment.position, segment.velocity, segment.acceleration)[1]
         sticking = spread.sticking(snapshot, regressor, state, self._settings.half_width)
@@ -166,7 +168,7 @@ class SequentialUpdate:
         if not (old.knows_motion and prior.covariance.any()):
             return old.drift
         # What θ's own doubt explains is the same all through a segment, so it does not average out.
-        own = variances(rows, old.posterior.covariance)
+        own = self._variances(rows, old.posterior.covariance)
         whiten = np.sqrt(weights / (1 / old.evidence.band_weights[-1] + len(rows) * own))
         columns = (rows @ along * whiten[..., None]).reshape(-1, along.shape[1])
         residual = (filtered[..., -1] - rows @ old.posterior.mean) * whiten

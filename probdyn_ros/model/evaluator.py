@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from probdyn_ros.base.arrays import Array, changes
+from probdyn_ros.base.arrays import Array
 from probdyn_ros.dynamics.regressor import Memory, Regressor
 from probdyn_ros.dynamics.terms import DriveState
 from probdyn_ros.inference.gaussian import Prediction
@@ -14,6 +14,8 @@ from probdyn_ros.model.lag import Sensor
 from probdyn_ros.model.snapshot import Snapshot
 from probdyn_ros.settings.estimator import Settings
 from probdyn_ros.signals.smoother import Frame
+
+FEW_ROWS = 8  # for which it is quicker to build all of Y than to multiply its parts
 
 
 class Expected(NamedTuple):
@@ -49,23 +51,26 @@ class Evaluator:
 
     def mean(self, position: ArrayLike, velocity: ArrayLike, acceleration: ArrayLike) -> Array:
         """Return the torque (N, n) that consecutive states (N, n) need, at little cost."""
-        parts = self._regressor.parts(position, velocity, acceleration, self._memory)
-        return self._regressor.multiply(*parts, self.snapshot.mean)[0]
+        q, v, a = self._regressor.robot.states(position, velocity, acceleration)
+        return self._regressor.multiply(*self._regressor.parts(q, v, a, self._memory), self.snapshot.mean)[0]
 
     def torque(self, position: ArrayLike, velocity: ArrayLike, acceleration: ArrayLike) -> Prediction:
         """Return the torque that consecutive states (N, n) need, with its spread."""
-        rigid, state = self._regressor.parts(position, velocity, acceleration, self._memory)
-        return self._predict(rigid, state, np.atleast_2d(velocity), np.ones(len(rigid), bool))[0]
+        q, v, a = self._regressor.robot.states(position, velocity, acceleration)
+        return self._predict(*self._regressor.parts(q, v, a, self._memory), v, np.ones(len(q), bool))[0]
 
-    def effort(self, frame: Frame) -> Expected:
-        """Return what the sensor should report along the next frame."""
+    def effort(self, frame: Frame, doubt_rate: float | None = None) -> Expected:
+        """Return what the sensor should report along the next frame.
+
+        The doubt about θ costs the most and changes slowly, so it is worked out at `doubt_rate` in Hz, by
+        default the settings' `thinned_rate`.
+        """
         motion = frame.position, frame.velocity, frame.acceleration
         rigid, state = self._regressor.parts(*motion, self._memory, frame.time)
-        # The spread changes no faster than the smoothed motion, so nearby rows of a fast stream share one.
-        bins = (frame.time - frame.time[0]) * self._settings.thinned_rate // 1
-        torque, shares = self._predict(rigid, state, frame.velocity, changes(bins, -np.ones(1)) > 0)
+        leads = frame.leads(doubt_rate or self._settings.thinned_rate)
+        torque, shares = self._predict(rigid, state, frame.velocity, leads)
         mean = self._sensor.respond(self.snapshot.lag, frame.time, torque.mean)
-        if frame.doubt.any():
+        if np.count_nonzero(frame.doubt):
             joints = np.arange(mean.shape[1])
             torque.noise_covariance[:, joints, joints] += self._edge_variance(frame)
         effort = Prediction(mean, torque.parameter_covariance, torque.noise_covariance)
@@ -74,24 +79,26 @@ class Evaluator:
     def _predict(
         self, rigid: Array, state: DriveState, velocity: Array, leads: Array
     ) -> tuple[Prediction, Array]:
-        """A row that `leads` (N,) gives Y Σ Yᵀ and the spread's parts to those that follow it."""
+        """A row that `leads` (N,) gives its Y Σ Yᵀ to those that follow it."""
         regressor, snapshot = self._regressor, self.snapshot
-        mean, friction = regressor.multiply(rigid, state, snapshot.mean)
-        chosen, shared = leads.nonzero()[0], leads.cumsum() - 1
-        rows = regressor.assemble(rigid[chosen], DriveState(*(field.take(chosen, -2) for field in state)))
-        flat = rows.reshape(-1, rows.shape[2])
-        doubt = (flat @ snapshot.covariance).reshape(rows.shape) @ rows.transpose(0, 2, 1)
-        doubt = (doubt + doubt.transpose(0, 2, 1)) / 2
-        own = doubt.diagonal(axis1=1, axis2=2)
-        parts = spread.parts(snapshot, regressor.robot, state.position[chosen], velocity[chosen], own)
-        parts = (parts * snapshot.factors)[shared]
+        if len(leads) <= FEW_ROWS:
+            rows = regressor.assemble(rigid, state)
+            mean, friction = rows @ snapshot.mean, rows @ (snapshot.mean * regressor.is_friction)
+            rows = rows[leads]
+        else:
+            mean, friction = regressor.multiply(rigid, state, snapshot.mean)
+            rows = regressor.assemble(rigid[leads], DriveState(*(field[..., leads, :] for field in state)))
+        doubt = regressor.times(rows, snapshot.covariance) @ rows.swapaxes(1, 2)
+        doubt = ((doubt + doubt.swapaxes(1, 2)) / 2).take(leads.cumsum() - 1, axis=0)
+        own = doubt.diagonal(0, 1, 2)
+        parts = spread.parts(snapshot, regressor.robot, state.position, velocity, own) * snapshot.factors
         kinds = np.empty((len(mean), 3, mean.shape[1]))
         kinds[:, 0] = parts[:, spread.NOISE] + spread.between_runs(snapshot, mean, friction)
         kinds[:, 1] = parts[:, spread.NOISE + 1 :].sum(axis=1)
         kinds[:, 2] = spread.sticking(snapshot, regressor, state, self._settings.half_width)
         variance = kinds.sum(axis=1)
-        noise = (variance - own[shared])[:, :, None] * np.eye(mean.shape[1])
-        return Prediction(mean, doubt[shared], noise), kinds / variance[:, None]
+        noise = (variance - own)[:, :, None] * np.eye(mean.shape[1])
+        return Prediction(mean, doubt, noise), kinds / variance[:, None]
 
     def _edge_variance(self, frame: Frame) -> Array:
         """The variance (N, n) that comes of not knowing the acceleration at the ends of a run."""

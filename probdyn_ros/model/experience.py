@@ -13,8 +13,10 @@ from probdyn_ros.model.tuning import TUNING
 def places(robot: Robot, position: Array, velocity: Array) -> Array:
     """Return states (N, n) as points (N, 3 n), whose distance is an RMS over the joints, in their units."""
     angle = position / robot.unit
-    circle = np.where(robot.prismatic, 0.0, np.cos(angle)), np.where(robot.prismatic, angle, np.sin(angle))
-    return np.concatenate([*circle, velocity / robot.unit], axis=1) / np.sqrt(len(robot.joints))
+    circle = np.cos(angle), np.sin(angle)
+    if np.count_nonzero(robot.prismatic):
+        circle = np.where(robot.prismatic, 0.0, circle[0]), np.where(robot.prismatic, angle, circle[1])
+    return np.concatenate([*circle, velocity / robot.unit], axis=1) / len(robot.joints) ** 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,9 +47,8 @@ class Experience:
         """Return the nearest landmark (N,) to each of the `places`, and how far it is."""
         if not len(self.landmarks):
             return np.zeros(len(points), int), np.full(len(points), np.inf)
-        squares = self._squares - 2 * points @ self.landmarks.T
-        least = squares.min(axis=1) + np.sum(points**2, axis=1)
-        return squares.argmin(axis=1), np.sqrt(np.maximum(least, 0))
+        nearest = (self._half_squares - points @ self.landmarks.T).argmin(axis=1)
+        return nearest, np.sqrt(((points - self.landmarks.take(nearest, axis=0)) ** 2).sum(axis=1))
 
     def states(self, robot: Robot) -> tuple[Array, Array]:
         """Return the landmarks as positions and velocities (K, n)."""
@@ -73,5 +74,5 @@ class Experience:
         return beyond.any(axis=0), np.any(np.abs(velocity) > limit, axis=0)
 
     @cached_property
-    def _squares(self) -> Array:
-        return np.sum(self.landmarks**2, axis=1)
+    def _half_squares(self) -> Array:
+        return np.sum(self.landmarks**2, axis=1) / 2

@@ -7,7 +7,7 @@ import numpy as np
 
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.dynamics import physical
-from probdyn_ros.dynamics.bodies import body_matrix, probe_states
+from probdyn_ros.dynamics.bodies import probe_states
 from probdyn_ros.dynamics.regressor import Regressor
 from probdyn_ros.dynamics.tool import Load
 from probdyn_ros.inference.gaussian import Gaussian, Seed, generator, variances
@@ -29,9 +29,10 @@ class PossibleBelief:
 
     def __init__(self, regressor: Regressor, belief: Gaussian) -> None:
         self._belief, self._set = belief, regressor.possible_set
-        self._bounded = np.vstack([body_matrix(regressor), np.eye(len(belief.mean))[regressor.is_passive]])
-        self._shared = belief.covariance @ self._bounded.T + self._bounded.T * LEEWAY**2
-        covariance = self._bounded @ self._shared
+        self._payload, self._tool = regressor.slices["payload"], regressor.mount.columns
+        self._places = np.append(np.arange(self._payload.start), np.flatnonzero(regressor.is_passive))
+        self._shared = self._bounded(belief.covariance + LEEWAY**2 * np.eye(len(belief.mean))).T
+        covariance = self._bounded(self._shared)
         scale = np.outer(*[np.diagonal(covariance) ** -0.5] * 2)
         precision = np.linalg.inv(covariance * scale + 1e-12 * np.eye(len(scale))) * scale
         self._precision = (precision + precision.T) / 2
@@ -43,12 +44,18 @@ class PossibleBelief:
 
     def closest(self, parameters: Array) -> Array:
         """Return the possible θ nearest to `parameters` (p,), under the belief's precision."""
-        wanted = self._bounded @ parameters
+        wanted = self._bounded(parameters)
         possible = self._set.closest(wanted, self._precision, TOLERANCE)
         found = parameters + self._shared @ (self._precision @ (possible - wanted))
         # Rounding must not take it back over a bound.
-        found[self._bounded.argmax(axis=1)] += possible - self._bounded @ found
+        found[self._places] += possible - self._bounded(found)
         return found
+
+    def _bounded(self, values: Array) -> Array:
+        """Return the rows of θ (p, ...) that have bounds: the bodies with the payload, and passive terms."""
+        bounded = values[self._places]
+        bounded[self._tool] += values[self._payload]
+        return bounded
 
 
 def possible_draws(regressor: Regressor, snapshot: Snapshot, count: int, seed: Seed) -> Iterator[Array]:

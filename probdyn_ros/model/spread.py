@@ -22,15 +22,17 @@ def parts(snapshot: Snapshot, robot: Robot, position: Array, velocity: Array, ow
     experience = snapshot.experience
     found = np.zeros((len(own), 4, own.shape[1]))
     found[:, NOISE], found[:, PARAMETERS] = snapshot.noise, own
-    distance = np.maximum(experience.nearest(places(robot, position, velocity))[1] - experience.radius, 0)
-    found[:, DISTANCE] = snapshot.misfit * (1 - 1 / (1 + (distance[:, None] / TUNING.reach) ** 2))
-    if len(experience.landmarks):
-        top = experience.top_speed + TUNING.least_speed * robot.unit
-        excess = np.maximum(np.abs(velocity) / top - 1, 0)
-        # One fast joint shakes them all.
-        found[:, SPEED] = (
-            TUNING.vibration * snapshot.noise * (excess + 2 * excess.mean(axis=1, keepdims=True))
-        )
+    if not len(experience.landmarks):
+        found[:, DISTANCE] = snapshot.misfit
+        return found
+    distance = experience.nearest(places(robot, position, velocity))[1]
+    squares = np.maximum(distance - experience.radius, 0.0)[:, None] ** 2
+    found[:, DISTANCE] = snapshot.misfit * (squares / (squares + TUNING.reach**2))
+    speed, top = np.abs(velocity), experience.top_speed + TUNING.least_speed * robot.unit
+    if np.count_nonzero(speed > top):
+        excess = np.maximum(speed / top - 1, 0)
+        shaking = excess + 2 * excess.mean(axis=1, keepdims=True)  # one fast joint shakes them all
+        found[:, SPEED] = TUNING.vibration * snapshot.noise * shaking
     return found
 
 
@@ -53,10 +55,10 @@ def friction_band(
 
     `blur` is how far the motors' velocity may be off.
     """
-    idle, per_load = snapshot.breakaway
-    return (stuck_share(motor_velocity, blur) * (idle + per_load * load)) @ np.abs(regressor.transmission)
+    breakaway = snapshot.breakaway[0] + snapshot.breakaway[1] * load
+    return regressor.at_joints(stuck_share(motor_velocity, blur) * breakaway)
 
 
 def stuck_share(motor_velocity: Array, blur: Array | float = 0.0) -> Array:
     """Return how likely each motor is to be stuck or turning round, from 0 to 1."""
-    return np.exp(-0.5 * np.minimum(np.square(motor_velocity) / (TUNING.creep**2 + np.square(blur)), 100))
+    return np.exp(-0.5 * np.minimum(motor_velocity**2 / (TUNING.creep**2 + blur**2), 100.0))

@@ -16,9 +16,8 @@ from probdyn_ros.monitor.causes import Cause
 from probdyn_ros.monitor.state_space import Layout, Step
 from probdyn_ros.monitor.tuning import TUNING
 
-HOPELESS = (
-    -6 * TUNING.decisive
-)  # log odds below its prior, which a true cause does not pay for its parameters
+# Log odds below its prior, which a true cause does not pay for its parameters.
+HOPELESS = -6 * TUNING.decisive
 
 
 @dataclass(eq=False, slots=True)
@@ -117,9 +116,8 @@ class FilterBank:
         count, place = 0 if only else len(self._mean), layout.parameters
         self._keep([*range(count), *[0] * len(causes)])
         mean, covariance = self._mean[count:], self._covariance[count:]
-        mean[:, layout.disturbance] = covariance[:, layout.disturbance] = covariance[
-            ..., layout.disturbance
-        ] = 0
+        mean[:, layout.disturbance] = 0
+        covariance[:, layout.disturbance] = covariance[..., layout.disturbance] = 0
         if parent[-1].cause.disturbs:
             covariance[:, place] = covariance[..., place] = 0
             mean[:, place], covariance[:, place, place] = before
@@ -157,25 +155,22 @@ class FilterBank:
         weighted = gain.swapaxes(1, 2) * np.minimum((TUNING.freedom + joints) / spread, 1)[:, None, None]
         self._mean += (weighted @ innovation)[..., 0]
         covariance -= weighted @ gain
-        self._log_odds -= (TUNING.freedom + joints) / 2 * np.log(spread) + np.log(_diagonals(root)).sum(
-            axis=1
-        )
+        log_determinant = np.log(root.diagonal(0, 1, 2)).sum(axis=1)
+        self._log_odds -= (TUNING.freedom + joints) / 2 * np.log(spread) + log_determinant
 
         disturbances, parameters = self._mean[:, layout.disturbance], self._mean[:, layout.parameters]
         disturbs = np.array([event.cause.disturbs for event in events])
         self._log_odds += [event.cause.log_jacobian(u) for event, u in zip(events, disturbances, strict=True)]
         # A force or a new change that is lost in the model's own error is none, and soon ends.
         changes = np.where(disturbs[:, None], 0, parameters - [event.mean for event in events])
-        torques = (measurement[:, :, layout.disturbance] @ disturbances[..., None])[
-            ..., 0
-        ] + changes @ step.columns.T
-        faint = np.exp(
-            -np.square(torques) @ (1 / (TUNING.typical * step.sliding + step.white)) / TUNING.outlier
+        forced = measurement[:, :, layout.disturbance] @ disturbances[..., None]
+        torques, variance = (
+            forced[..., 0] + changes @ step.columns.T,
+            TUNING.typical * step.sliding + step.white,
         )
-        fades = disturbs | [
-            event.cause.is_change and event.time > step.time - TUNING.horizon for event in events
-        ]
-        self._log_odds -= np.where(fades, faint * step.seconds / TUNING.slow, 0)
+        faint = np.exp(np.square(torques) @ (-1 / TUNING.outlier / variance))
+        is_new = [event.cause.is_change and event.time > step.time - TUNING.horizon for event in events]
+        self._log_odds -= np.where(disturbs | is_new, faint * (step.seconds / TUNING.slow), 0.0)
         priors = np.where(disturbs, self._priors, log_prior(self._mean, _diagonals(covariance)))
         if np.isfinite(priors).any():  # what a rare state has cost is not paid back when it ends
             self._log_odds, self._priors = self._log_odds + np.minimum(priors - self._priors, 0), priors
@@ -222,5 +217,5 @@ class FilterBank:
 
 
 def _diagonals(matrices: Array) -> Array:
-    """Return a view that can be written to."""
-    return np.einsum("hii->hi", matrices)
+    """Return a view that can be written to, of contiguous matrices (h, k, k)."""
+    return matrices.reshape(len(matrices), -1)[:, :: matrices.shape[1] + 1]

@@ -1,7 +1,6 @@
 """When a gripper begins to close or to open, which is when its load may change."""
 
 import math
-from collections.abc import Iterator
 
 from probdyn_ros.dynamics.regressor import Regressor
 from probdyn_ros.dynamics.tool import Tool
@@ -39,15 +38,17 @@ class Grippers:
         self._fingers: dict[str, tuple[Finger, list[int]]] = {}
         self._moved: dict[int, float] = {}
 
-    def push(self, sample: Sample, time: float) -> Iterator[tuple[int, bool]]:
-        """Take a sample at the arm's `time`. Yield each tool whose gripper moves, and if it just began."""
+    def push(self, sample: Sample, time: float) -> list[tuple[int, bool]]:
+        """Take a sample at the arm's `time`. Return each tool whose gripper moves, and if it just began."""
+        moving = []
         for name, position in self._reader.read(sample):
             if name not in self._fingers:
                 self._fingers[name] = Finger(self._stroke(name), position), self._tools(name)
             finger, tools = self._fingers[name]
             for tool in tools if finger.travels(position) else ():
                 begins, self._moved[tool] = time > self._moved.get(tool, -math.inf) + PAUSE, time
-                yield tool, begins
+                moving.append((tool, begins))
+        return moving
 
     def at_work(self, time: float) -> list[Tool]:
         """Return the tools whose grippers have moved lately."""

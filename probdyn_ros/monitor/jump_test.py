@@ -58,7 +58,7 @@ class JumpTest:
     def adopt(self, arm: Snapshot, mean: Array, has_moved: bool) -> None:
         """Take θ as `mean` from now on. Until the arm `has_moved`, its friction and its noise are guesses."""
         friction = mean * self._regressor.is_friction
-        self._parts = np.zeros((4, len(mean) + 1))
+        self._parts = np.zeros((4, len(mean) + 1))  # times [Y, τ]: the residual, friction, all, and the rest
         self._parts[:, :-1], self._parts[0, -1] = (-mean, friction, mean, mean - friction), 1
         self._arm, self._has_moved = arm, has_moved
         misfit, noise = (arm.misfit, arm.noise) if has_moved else (0 * arm.noise, 0 * arm.noise)
@@ -71,22 +71,24 @@ class JumpTest:
         """Move on by a tick."""
         seconds, regressor = tick.seconds, self._regressor
         if not self._age:
-            self._tables = np.multiply.outer([1, 0, 0], tick.table)
+            self._tables = np.multiply.outer([1.0, 0.0, 0.0, 0.0], tick.table)
             self._pose, self._acceleration, self._band = tick.position, tick.acceleration, 0 * tick.position
         self._age += seconds
-        fast, slow, quick = (seconds / (each + seconds) for each in (TUNING.fast, TUNING.slow, TUNING.jitter))
-        # The tables are the low-passed [Y, τ], and what that has moved by lately and very lately.
-        tables = self._tables
-        tables += fast * (tick.table - tables[0])
-        settled = self._age >= SETTLING + seconds
-        tables[1] *= 1 - slow if settled else 0
-        tables[2] *= 1 - quick if settled else 0
-        residuals, frictions, wholes, rigids = (self._parts @ tables.reshape(-1, tables.shape[2]).T).reshape(
-            4, 3, -1
-        )
+        fast, slow, quick = [seconds / (each + seconds) for each in (TUNING.fast, TUNING.slow, TUNING.jitter)]
+        # The tables are the low-passed [Y, τ], what that has moved by lately and very lately, and the input.
+        lately, very_lately = (1 - slow, 1 - quick) if self._age >= SETTLING + seconds else (0.0, 0.0)
+        transition = [
+            [1 - fast, 0.0, 0.0, fast],
+            [-fast * lately, lately, 0.0, fast * lately],
+            [-fast * very_lately, 0.0, very_lately, fast * very_lately],
+        ]
+        self._tables[3], tables = tick.table, np.empty_like(self._tables)
+        np.dot(transition, self._tables.reshape(4, -1), out=tables[:3].reshape(3, -1))
+        self._tables = tables
+        torques = self._parts.dot(tables[:3].reshape(-1, tables.shape[2]).T).reshape(4, 3, -1)
+        residuals, frictions, wholes, rigids = torques[0], torques[1], torques[2], torques[3]
         self._last_jump = self._jump
         self.residual, self._jump, self.friction = residuals[0], residuals[1], frictions[0]
-
         moved = tick.position - self._pose
         self._pose = self._pose + slow * moved
         speed = (1 - slow) * max(np.abs(moved / regressor.robot.unit).tolist()) / TUNING.slow
@@ -103,7 +105,7 @@ class JumpTest:
             band = np.where(self._jump * moved > 0, band, 0)
         self.noise = self._noise.variance(self.moving, self._expected) + self._floor
         changes = np.square([band, frictions[1], wholes[1], rigids[2]])
-        self.variance = self.noise + self.moving * self._misfit + _SHARES @ changes
+        self.variance = self.noise + self.moving * self._misfit + _SHARES.dot(changes)
         if tick.efforts < len(band):
             self.noise = np.where(tick.measured, self.noise, UNMEASURED)
             self.variance[~tick.measured] = UNMEASURED
@@ -123,7 +125,7 @@ class JumpTest:
         if self.waits and tick.time > self._waits_until:
             self.waits, self.jumped = False, self.jumped if self._is_excused else tick.time
         jump, limit, arm = self._jump, self._limits[tick.efforts], self._arm
-        if not (self._noise.is_known and jump @ (jump / self.variance) > limit / 2):
+        if not (self._noise.is_known and jump.dot(jump / self.variance) > limit / 2):
             return False
         # All that is unsure in θ counts too, such as friction at a joint's first reversal.
         rows, changes = self._tables[:2, :, :-1]

@@ -57,5 +57,6 @@ class Loads:
 
     def _loads(self, mean: Array, covariance: Array) -> tuple[Load, ...]:
         loads = tuple(Load(mean[place], covariance[place, place]) for place in self._layout.tools)
-        is_same = all(map(np.array_equal, chain(*loads), chain(*self.carried)))
+        pairs = zip(chain(*loads), chain(*self.carried), strict=True)
+        is_same = not any(np.count_nonzero(new != old) for new, old in pairs)
         return self.carried if is_same else loads

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from probdyn_ros.base.arrays import Array
+from probdyn_ros.base.arrays import Array, table_of
 from probdyn_ros.dynamics.regressor import Memory, Regressor
 from probdyn_ros.model.lag import Lag, Sensor
 from probdyn_ros.monitor.tuning import TUNING
@@ -54,7 +54,7 @@ class Observer:
         values: list[float] = []
         for row in rows:
             values += (row.time, *row.position, *row.velocity, *row.effort)
-        mean = np.full(count, 1 / count) @ np.fromiter(values, float).reshape(count, -1)
+        mean = table_of(values, count).sum(axis=0) / count
         # The rows of `new` are the position, its rate, the reported velocity and the effort.
         time, new = float(mean[0]), mean[1:].reshape(3, -1).take([0, 0, 1, 2], axis=0)
         before, position, last = self._time, new[0], self._position
@@ -65,11 +65,12 @@ class Observer:
         new[1] = (position - last) / seconds
         old = new if self._filtered is None else self._filtered
         known = new == new
-        if not (whole := known.all() and self._whole):
+        is_known = np.count_nonzero(known) == known.size
+        if not (whole := is_known and self._whole):
             trusted = trusted & known[2]
             new[2:] = np.where(known[2:], new[2:], (new[1], old[3]))
             old = np.where(old == old, old, new)
-            self._whole = known.all()
+            self._whole = is_known
         change = (new - old) * (seconds / (TUNING.prefilter + seconds))
         first, self._filtered = self._filtered is None, old + change
         if first:
@@ -80,10 +81,11 @@ class Observer:
         velocity = np.where(trusted, middle[2], self._filtered[1])
         acceleration = np.where(trusted, change[2], change[1]) / seconds
         when = np.array([time])
-        rigid, state = self._regressor.parts(middle[0], velocity, acceleration, self._memory, when)
-        table = np.empty(self._table.shape)
-        table[:, :-1] = self._sensor.respond(lag, when, self._regressor.assemble(rigid, state))[0]
-        table[:, -1] = middle[3]
+        rigid, state = self._regressor.parts(
+            middle[:1], velocity[None], acceleration[None], self._memory, when
+        )
+        late = self._sensor.respond(lag, when, self._regressor.assemble(rigid, state))
+        table = np.concatenate([late[0], middle[3, :, None]], axis=1)
         if not whole:
             table[~known[3]] = self._table[~known[3]]
         self._heard[known[3]], self._table = time, table

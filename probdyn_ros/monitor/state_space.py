@@ -8,7 +8,6 @@ model's own error, a Gauss-Markov process. u is a disturbance, whose columns A c
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -76,6 +75,7 @@ class StateSpace:
         self.regressor, self.settings = regressor, settings
         self.layout = Layout(len(regressor.robot.joints), len(regressor.tools))
         self.knowledge, self.arm, self._prior = knowledge, arm, Prior(regressor)
+        self._unseen_friction = self._prior.unseen_friction(knowledge.urdf_error)
         self._heaviest: dict[Tool, float] = {}
         self.last: Step | None = None
 
@@ -94,7 +94,7 @@ class StateSpace:
     def adopt(self, knowledge: Knowledge, arm: Snapshot) -> None:
         """Go on with a newer model. The zeros keep their unit, since d may hold many of it."""
         self.knowledge, self.arm, joints = knowledge, arm, len(arm.noise)
-        self._heaviest = {}
+        self._heaviest, self._unseen_friction = {}, self._prior.unseen_friction(knowledge.urdf_error)
         friction = slice(self.layout.drift.start, -joints)
         self.directions[:, friction] = knowledge.drift_directions(self.regressor)[:, :-joints]
 
@@ -121,9 +121,8 @@ class StateSpace:
         """Return the next step, which is made of the `ticks`."""
         regressor, arm, last, tick = self.regressor, self.arm, self.last, ticks[-1]
         seconds, posterior = sum(each.seconds for each in ticks), self.knowledge.posterior
-        table = np.einsum(
-            "k,kjp->jp", [each.seconds / seconds for each in ticks], [each.table for each in ticks]
-        )
+        tables = np.array([each.table.ravel() for each in ticks])
+        table = np.dot([each.seconds / seconds for each in ticks], tables).reshape(tick.table.shape)
         rows, effort, motors = table[:, :-1], table[:, -1], regressor.at_motors(tick.velocity)
         doubt = rows @ posterior.covariance @ rows.T
         parts = spread.parts(
@@ -132,7 +131,7 @@ class StateSpace:
         sliding = (parts[0] * arm.factors)[spread.NOISE + 1 :].sum(axis=0)
         sliding += spread.between_runs(arm, rows @ arm.mean, rows @ (arm.mean * regressor.is_friction))
         slides = 1 - spread.stuck_share(motors)
-        sliding += slides * self._prior.unseen_friction(self.knowledge.urdf_error) ** 2
+        sliding += slides * self._unseen_friction**2
         band = spread.friction_band(arm, regressor, motors, tick.load)
         slow = TUNING.typical * (sliding + band**2 / 3)
 
@@ -151,12 +150,27 @@ class StateSpace:
 
         columns = rows @ self.directions
         # A stuck joint's effort says nothing of its friction.
-        columns[:, self.layout.drift.start : -len(slow)] *= np.tile(slides, 2)
+        columns[:, self.layout.drift.start : -len(slow)] *= np.concatenate([slides, slides])
         drift = (
             self.settings.friction_drift**2 * seconds / 60 * moving if self.knowledge.knows_motion else 0.0
         )
-        motion: Any = tick.time, seconds, tick.efforts, tick.position, tick.velocity, moving
-        measurement: Any = rows, effort, effort - rows @ posterior.mean, columns
-        noises: Any = white, sliding, band, slow, decay, error_noise, drift
-        self.last = Step(*motion, *measurement, *noises)
+        self.last = Step(
+            time=tick.time,
+            seconds=seconds,
+            efforts=tick.efforts,
+            position=tick.position,
+            velocity=tick.velocity,
+            moving=moving,
+            rows=rows,
+            effort=effort,
+            residual=effort - rows @ posterior.mean,
+            columns=columns,
+            white=white,
+            sliding=sliding,
+            band=band,
+            slow=slow,
+            decay=decay,
+            error_noise=error_noise,
+            drift_noise=drift,
+        )
         return self.last

@@ -1,5 +1,6 @@
 """Runs the filter bank through a stream, and draws from it the loads and the rows that may be learned."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
@@ -106,7 +107,9 @@ class Tracker:
         bank.predict(step)
         # Most of the cost is in the branches. So while all is quiet they are put off, and their odds add up.
         for cause, log_odds in odds.items():
-            self._put_off[cause] = np.logaddexp(log_odds, self._put_off.get(cause, -np.inf))
+            self._put_off[cause] = math.log(
+                math.exp(log_odds) + math.exp(self._put_off.get(cause, -math.inf))
+            )
         if step.time >= self._branch_due or latest.cause.disturbs or bank.is_surprised(step):
             bank.branch(step.time - step.seconds, self._put_off, step.stuck)
             self._put_off, self._branch_due = {}, step.time + TUNING.slow

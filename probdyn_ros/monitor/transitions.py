@@ -110,13 +110,13 @@ class Transitions:
         """
         layout = self._space.layout
         precision = 1 / (variance[:, layout.friction] + 1e-9)
-        friction = 1 + np.sum(precision * mean[:, layout.friction], axis=1) / precision.sum(axis=1)
+        friction = 1 + (precision * mean[:, layout.friction]).sum(axis=1) / precision.sum(axis=1)
         found = np.where(
             (friction > 1 / TUNING.friction_range) & (friction < TUNING.friction_range), 0, -np.inf
         )
         for tool, place in zip(self._space.regressor.tools, layout.tools, strict=True):
             taken = -mean[:, place.start] - TUNING.outlier * np.sqrt(np.abs(variance[:, place.start]))
-            if (taken > 0).any():
+            if np.count_nonzero(taken > 0):
                 found[taken > 0] -= (Rank.RARE - Rank.LOAD) * TUNING.decisive
                 found[taken > self._space.heaviest(tool)] = -np.inf
         return found

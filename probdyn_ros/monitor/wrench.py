@@ -43,9 +43,13 @@ class Wrench(NamedTuple):
 
 def wrench_root(point: Array, lever: float) -> Array:
     """Return a root (6, 6) of the covariance of the wrench of a unit force, about `lever` m from a point."""
-    root = np.diag([1, 1, 1, lever, lever, lever])
+    root = np.diag([1.0, 1.0, 1.0, lever, lever, lever])
     root[3:, :3] = pin.skew(point)
     return root
+
+
+_AT_ORIGIN = np.array([wrench_root(ORIGIN, TUNING.reach * share) for share in (1 / 3, 1 / 3, 3)])
+_SQUARES = SCALES[:, None, None] ** 2
 
 
 def link_frames(robot: Robot, position: Array) -> tuple[Array, Array]:
@@ -66,9 +70,9 @@ def tool_frame(robot: Robot, tool: Tool, position: Array) -> tuple[Array, Array]
 def at_tool(robot: Robot, tool: Tool, position: Array, torque: Array, variance: Array) -> Wrench:
     """Return the wrench on the tool: a force close to its tip or to its origin, or else any wrench."""
     jacobian, rotation = tool_frame(robot, tool, position)
-    close, far = TUNING.reach / 3, TUNING.reach * 3
-    roots = [wrench_root(rotation @ tool.tip, close), wrench_root(ORIGIN, close), wrench_root(ORIGIN, far)]
-    return Wrench(*_posterior(jacobian, tool.usual_force * np.array(roots), torque, variance)[1:], rotation)
+    roots = tool.usual_force * _AT_ORIGIN
+    roots[0, 3:, :3] = pin.skew(tool.usual_force * rotation.dot(tool.tip))
+    return Wrench(*_posterior(jacobian, roots, torque, variance)[1:], rotation)
 
 
 def at_touched_link(
@@ -114,13 +118,12 @@ def _posterior(jacobians: Array, roots: Array, torque: Array, variance: Array) -
     weighted = columns.swapaxes(1, 2) / (TUNING.typical * variance)
     strengths, axes = np.linalg.eigh(weighted @ columns)
     strengths, pull = np.maximum(strengths, 0), -((weighted @ torque)[:, None] @ axes)[:, 0]
-    squares = SCALES[:, None, None] ** 2
-    gains = 1 + squares * strengths
-    evidence = np.sum(squares * pull**2 / gains - np.log(gains), axis=2)
+    gains = 1.0 + _SQUARES * strengths
+    evidence = (_SQUARES * pull**2 / gains - np.log(gains)).sum(axis=2)
     evidence[:, 1:] -= 2 * TUNING.decisive if roots.ndim == 3 else 0  # few joints cannot tell priors apart
     scale, best = divmod(int(evidence.argmax()), len(axes))
     axes, precision = (roots @ axes)[best], strengths[best] + (ROOM * SCALES[scale]) ** -2
     wide = np.minimum(precision, strengths[best] + WIDE**-2)
-    mean = axes @ (pull[best] / precision)
-    shrunk = mean - axes @ (pull[best] / wide)
-    return best, mean, (axes / wide) @ axes.T / TUNING.typical + shrunk[:, None] * shrunk
+    mean = axes.dot(pull[best] / precision)
+    shrunk = mean - axes.dot(pull[best] / wide)
+    return best, mean, (axes / (TUNING.typical * wide)).dot(axes.T) + shrunk[:, None] * shrunk

@@ -3,6 +3,7 @@
 import logging
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from operator import itemgetter
 from pathlib import Path
 
 from probdyn_ros.base.errors import ProbdynError
@@ -28,7 +29,7 @@ class Recording(ABC):
     def samples(self, progress: Progress | None = None) -> Iterator[Sample]:
         """Yield the samples from the start, under their recorded names, holding few in memory."""
         if self.effort_topic is None:
-            yield from (sample for _, sample in self.messages(progress))
+            yield from map(itemgetter(1), self.messages(progress))
             return
         pairing, states = EffortPairing(), 0
         for topic, sample in self.messages(progress):

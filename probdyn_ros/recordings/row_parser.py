@@ -32,7 +32,7 @@ class RowParser:
 
         What cannot be read is described in `faults`. A value then becomes NaN, and a time raises ValueError.
         """
-        sent = self._joints_sent(cells)
+        sent = self._joints_sent(cells) if self._layout.is_sparse else range(len(self._names))
         if not sent:
             return None
         time = self._nanoseconds(cells, self._time, faults, self._exponent)
@@ -52,8 +52,6 @@ class RowParser:
 
     def _joints_sent(self, cells: Sequence[str]) -> Sequence[int]:
         """PlotJuggler leaves empty whatever was not in the message, such as another publisher's joints."""
-        if not self._layout.is_sparse:
-            return range(len(self._names))
         joints = enumerate(self._layout.joints.values())
         return [joint for joint, columns in joints if any(cells[c].strip() for c in columns.values())]
 
@@ -65,9 +63,9 @@ class RowParser:
             raise
 
     def _values(self, cells: Sequence[str], faults: list[str]) -> list[float]:
-        if not self._sheet.decimal_comma:
+        if len(self.columns) == len(self._sources) and not self._sheet.decimal_comma:
             try:
-                return [math.nan if column is None else float(cells[column]) for column in self._sources]
+                return list(map(float, map(cells.__getitem__, self.columns)))
             except ValueError:
                 pass
         return [

@@ -57,13 +57,12 @@ class DeadEfforts:
 
     def check(self, time: float, position: Floats, effort: Floats) -> Floats:
         """Return the effort, with NaN for joints where it cannot be trusted."""
-        if not min(map(abs, effort)) > NOTHING:
+        if has_zero := not min(map(abs, effort)) > NOTHING:
             effort = [0.0 if abs(value) <= NOTHING else value for value in effort]
         last, before, stalls = self._last, self._before, self._stalls
         self._last, self._before = effort, last
-        total = sum(effort)
         watching = stalls or self._missing_since or self._unheard
-        if not watching and total == total and all(effort) and not any(map(eq, effort, last)):
+        if not watching and not (has_zero or math.isnan(sum(effort)) or any(map(eq, effort, last))):
             return effort
         if not self.measured and all(self.dead.tolist()) and not any(map(eq, effort, effort)):
             return effort  # a motion without efforts

@@ -110,7 +110,7 @@ class JointReader:
         """Return the sample's values, unless it says nothing about where these joints are."""
         stamp, names, position, velocity, effort, acceleration, _ = sample
         names, count = tuple(names), len(names)
-        pick, shared, extra = self._layout(names)
+        pick, shared, extra = self._layouts.get(names) or self._layout(names)
         if not shared:
             self._faults.note("other joints only", "a sample names only %.200s, and is left aside", extra)
             return None

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from probdyn_ros.base.arrays import Array
+from probdyn_ros.base.arrays import Array, table_of
 from probdyn_ros.base.errors import ProbdynError
 from probdyn_ros.dynamics.robot import Robot
 from probdyn_ros.settings.estimator import Settings
@@ -67,7 +67,7 @@ class Kinematics:
         flat: list[float] = []
         for row in rows:
             flat += (row.time, *row.position, *row.velocity, *row.acceleration, *row.effort)
-        table = np.fromiter(flat, float, len(flat)).reshape(len(rows), -1)
+        table = table_of(flat, len(rows))
         frame = self._smoother.extend(np.array([row.stamp for row in rows], np.int64), table)
         return [frame] if frame else []
 

@@ -24,7 +24,7 @@ class FadingSums:
         until = time[0] if self._until is None else self._until
         growth = np.exp(np.minimum(time - until, 1e3) / MEMORY)
         weight = growth * np.minimum(time - np.concatenate([[until], time[:-1]]), 1.0)
-        sums = self._sums + np.cumsum(products * weight[:, None], axis=1)
+        sums = self._sums + (products * weight[:, None]).cumsum(axis=1)
         self._sums, self._until = sums[:, -1:] / growth[-1], time[-1]
         return sums
 

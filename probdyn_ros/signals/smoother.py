@@ -35,9 +35,14 @@ class Frame(NamedTuple):
         """Return consecutive frames as one."""
         return cls(*map(np.concatenate, zip(*frames, strict=True)))
 
+    def leads(self, rate: float) -> Array:
+        """Return which rows (N,) are the first of their period, at a `rate` in Hz from the first row on."""
+        periods = np.floor((self.time - self.time[0]) * rate)
+        return np.concatenate([[True], periods[1:] > periods[:-1]])
+
     def part(self, rows: slice | Array) -> "Frame":
         """Return some of the rows."""
-        return Frame(*(field[rows] for field in self))
+        return Frame(*[field[rows] for field in self])
 
 
 class Smoother:
@@ -98,14 +103,16 @@ class Smoother:
             return None
         rows, self._done = slice(self._done, end), end
         time = self._table[:, 0]
-        given = self._table[:, 1:].reshape(len(time), 4, -1).transpose(1, 0, 2)
+        given = self._table[:, 1:].reshape(len(time), 4, -1).transpose(1, 0, 2).copy()
         offset = time - time[rows.start]
-        sums = self._kernel_sums(offset, rows, _features(offset, given[0], given[1]))
-        motion = np.array(self._blend(time[rows], offset[rows, None], sums, given[1, rows]))
+        first = max(int(offset.searchsorted(-self.half_width)) - 1, 0)  # no earlier row has any weight
+        features = _features(offset[first:], given[0, first:], given[1, first:])
+        sums = self._kernel_sums(offset[first:], offset[rows], features)
+        motion = self._blend(time[rows], offset[rows, None], sums, given[1, rows])
         doubt = np.zeros_like(motion[0])
         early, late = time[rows] < self._start + self.half_width, time[rows] > time[-1] - self.half_width
         for edge, begin in ((early, self._start), (late, time[-1] - 2 * self.half_width)):
-            if edge.any():
+            if np.count_nonzero(edge):
                 window = slice(*time.searchsorted([begin - 1e-9, begin + 2 * self.half_width + 1e-9]))
                 motion[:, edge], doubt[edge] = _continued(time[window], given[0, window], time[rows][edge])
         complete = ~np.isnan(given[1, rows] + given[2, rows])
@@ -113,29 +120,29 @@ class Smoother:
         effort, settled = given[3, rows], ~(early | late)
         return Frame(self._stamp[rows], time[rows], q, v, a, effort, settled, doubt * ~complete)
 
-    def _kernel_sums(self, time: Array, rows: slice, features: Array) -> Array:
-        """The features' sums (3, N, ·) under the soft kernel, the sharp one and the probe."""
-        scaled, parts = time / self.half_width, []
-        for start in range(rows.start, rows.stop, ROWS_AT_ONCE):
-            centres = scaled[start : min(start + ROWS_AT_ONCE, rows.stop)]
-            window = slice(*scaled.searchsorted([centres[0] - 1, centres[-1] + 1]))
-            inside = np.maximum(1 - np.square(scaled[window] - centres[:, None]), 0)
+    def _kernel_sums(self, time: Array, centres: Array, features: Array) -> Array:
+        """The features' sums (3, N, ·) about N times, under the soft kernel, the sharp one and the probe."""
+        time, centres, parts = time / self.half_width, centres / self.half_width, []
+        for start in range(0, len(centres), ROWS_AT_ONCE):
+            some = centres[start : start + ROWS_AT_ONCE]
+            window = slice(time.searchsorted(some[0] - 1), time.searchsorted(some[-1] + 1))
+            inside = np.maximum(1.0 - np.square(time[window] - some[:, None]), 0.0)
             powers = np.empty((KERNELS.shape[1], *inside.shape))
             power = inside
-            for slot in powers:
-                power = np.multiply(power, inside, out=slot)
-            kernels = KERNELS @ powers.reshape(len(powers), -1)
-            parts.append(kernels.reshape(-1, *inside.shape) @ features[window])
+            for index in range(len(powers)):
+                power = np.multiply(power, inside, out=powers[index])
+            sums = powers.reshape(-1, inside.shape[1]) @ features[window]
+            parts.append((KERNELS @ sums.reshape(len(powers), -1)).reshape(len(KERNELS), len(some), -1))
         return np.concatenate(parts, axis=1)
 
-    def _blend(self, time: Array, offset: Array, sums: Array, given: Array) -> tuple[Array, Array, Array]:
-        """Choose each joint's source of velocity and its kernel, and return q, q̇ and q̈."""
+    def _blend(self, time: Array, offset: Array, sums: Array, given: Array) -> Array:
+        """Choose each joint's source of velocity and its kernel, and return q, q̇ and q̈ (3, N, n)."""
         means = sums[:2] / sums[:2, :, :1]
         probe = (sums[2] - sums[2, :, :1] * means[1]) / sums[0, :, :1]
         lead = means[..., 1:2] - offset
         spread = means[..., 2:3] - offset * (lead + means[..., 1:2])
         columns = np.concatenate([means, probe[None]])[..., 3:].reshape(3, len(time), 5, -1)
-        position, velocity, acceleration, reported, change = columns.transpose(2, 0, 1, 3)
+        position, velocity, acceleration, reported, change = columns.transpose(2, 0, 1, 3).copy()
 
         trusted = self._quality.reported_agrees(time, velocity[1], acceleration[1], reported[1], change[1])
         self.trusts_velocity = trusted[-1].copy()
@@ -146,8 +153,9 @@ class Smoother:
         acceleration = np.where(trusted, change, acceleration)
         velocity = np.where(trusted, reported[:2], velocity[:2]) - acceleration[:2] * lead
         position = position[:2] - velocity * lead - acceleration[:2] * (spread / 2)
-        soft, sharp = np.array([position, velocity, acceleration[:2]]).transpose(1, 0, 2, 3)
-        return tuple(soft + share * (sharp - soft))
+        motion = np.array([position, velocity, acceleration[:2]])
+        soft, sharp = motion[:, 0], motion[:, 1]
+        return soft + share * (sharp - soft)
 
 
 def _continued(time: Array, position: Array, wanted: Array) -> tuple[Array, Array]:

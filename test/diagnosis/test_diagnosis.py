@@ -11,6 +11,7 @@ from probdyn_ros.diagnosis.evidence import Record
 from probdyn_ros.diagnosis.excerpt import Excerpt
 from probdyn_ros.diagnosis.mistakes import find_mistakes
 from probdyn_ros.dynamics.robot import Robot
+from probdyn_ros.dynamics.tool import find_tools
 from probdyn_ros.recordings.reading import open_recording
 from probdyn_ros.settings.estimator import Settings
 from probdyn_ros.settings.simulation import SimulationSettings
@@ -29,7 +30,8 @@ def hints(robot, rows, settings=None, pieces=1):
             excerpt.add(*row)
         excerpt.flush()
         if excerpt.record is not None:
-            found.update(dict.fromkeys(find_mistakes(Record.of(robot, excerpt.record), settings).hints))
+            findings = find_mistakes(Record.of(robot, excerpt.record), settings, find_tools(robot))
+            found.update(dict.fromkeys(findings.hints))
     return list(found)
 
 

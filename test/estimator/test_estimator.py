@@ -1,7 +1,7 @@
 import io
 import json
 import lzma
-from concurrent.futures import ThreadPoolExecutor
+import pickle
 from dataclasses import replace
 
 import numpy as np
@@ -22,6 +22,7 @@ from probdyn_ros import (
 )
 from probdyn_ros.dynamics.urdf import read_urdf
 from probdyn_ros.estimator.estimates import Estimates
+from probdyn_ros.estimator.learning_steps import LocalSteps
 from probdyn_ros.settings.simulation import SimulationSettings
 from probdyn_ros.simulation.arm import SimulatedArm
 from probdyn_ros.simulation.motions import random_motion
@@ -82,10 +83,50 @@ def test_a_prediction_uses_no_effort_from_its_own_row_or_later(arm, lesson):
     assert not np.allclose(first.torque.std[901:], second.torque.std[901:])
 
 
-def test_a_background_learner_gives_the_same_numbers(model, exam):
-    with ThreadPoolExecutor(1) as executor:
-        threaded = run(Estimator.from_model(model, executor), exam)
-    np.testing.assert_array_equal(threaded.torque.mean, run(Estimator.from_model(model), exam).torque.mean)
+class Copied(LocalSteps):
+    """Its batches and outcomes are copies, as from another process. Its `late` steps take one more."""
+
+    late = ()
+
+    def __init__(self, *start):
+        super().__init__(*pickle.loads(pickle.dumps(start)))
+        self.count = 0
+
+    def submit(self, batch):
+        super().submit(pickle.loads(pickle.dumps(batch)))
+
+    def collect(self, final):
+        self.count += 1
+        if self.count in self.late and not final:
+            return None
+        return pickle.loads(pickle.dumps(super().collect(final)))
+
+
+def test_a_learner_that_works_on_copies_gives_the_same_numbers(model, exam):
+    for start in (model, model.for_sister()):
+        copied, own = (run(Estimator.from_model(start, steps=each), exam) for each in (Copied, LocalSteps))
+        np.testing.assert_array_equal(copied.torque.mean, own.torque.mean)
+
+
+def test_a_late_learner_loses_no_rows(arm, lesson):
+    class Late(Copied):
+        late = range(4, 12)
+
+    prior = Model.from_urdf(arm.robot)
+    late, prompt = Estimator.from_model(prior, steps=Late), Estimator.from_model(prior)
+    assert len(run(late, lesson).stamp) == len(run(prompt, lesson).stamp)
+    assert late.model.seconds == pytest.approx(prompt.model.seconds)
+    states = lesson.position, lesson.velocity, lesson.acceleration
+    difference = late.model.torque(*states).mean - prompt.model.torque(*states).mean
+    assert (np.abs(difference) < prompt.model.noise_std).all()
+
+
+def test_the_rows_of_a_fast_stream_are_predicted_as_if_each_were_worked_out(arm, model):
+    fast = SimulatedArm(arm.robot.urdf, replace(arm.settings, rate=1000.0))
+    exam, estimator = track(fast, random_motion(arm.robot, 3, seed=5)), Estimator.from_model(model)
+    estimator.learning = False
+    interpolated, exact = run(estimator, exam).torque, predicted(model, exam).torque
+    assert np.sqrt(np.mean(((interpolated.mean - exact.mean) / exact.std) ** 2)) < 0.1
 
 
 def test_pausing_keeps_the_belief_and_a_reset_returns_to_the_urdf(arm, model, exam):
