@@ -10,7 +10,7 @@ unexport PYTHONPATH PYTHONHOME LD_LIBRARY_PATH AMENT_PREFIX_PATH ROS_DISTRO _ROS
 # uv compiles nothing as it installs, so each process would do it again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help setup test demo lint settings setup-gazebo test-gazebo setup-realtime test-realtime lint-realtime
+.PHONY: help setup test demo lint docs setup-gazebo test-gazebo setup-realtime test-realtime lint-realtime
 
 help:
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/make \1|\2/p' Makefile | awk -F'|' '{printf "%-19s %s\n", $$1, $$2}'
@@ -28,8 +28,8 @@ lint: setup ## Run ruff on all code, and mypy on the source
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
 
-settings: setup ## Write docs/settings.md and config/default.yaml from the declarations
-	$(VENV)/bin/python scripts/settings_reference.py
+docs: setup ## Write the tables of settings in docs/, and config/default.yaml
+	$(VENV)/bin/python scripts/generate_docs.py
 
 setup-gazebo: $(GAZEBO)/.ready ## Make .venv-gazebo, with Gazebo Harmonic from conda-forge (3 GB)
 

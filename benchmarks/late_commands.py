@@ -32,7 +32,7 @@ def main() -> None:
         (True, False), ((True, BRISK + SLOW), (False, BRISK), (False, SLOW))
     ):
         worst = (
-            max(fastest(Case("", late=late, onset=onset, effort=effort), real_time) for onset in onsets)
+            max(fastest(Case((), late=late, onset=onset, effort=effort), real_time) for onset in onsets)
             for late in DELAYS
         )
         print(

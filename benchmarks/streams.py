@@ -27,7 +27,7 @@ from stream_support import spoiled
 
 
 def microseconds(robot, samples):
-    guard = StreamGuard(robot.joints, Settings(), robot.continuous, robot.velocity_limit, robot.effort_limit)
+    guard = StreamGuard(robot, Settings())
     start = time.process_time()
     for sample in samples:
         guard.push(sample)

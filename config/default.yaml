@@ -1,6 +1,6 @@
 # Every setting of the estimator and the controller, at its default. Copy this file, and uncomment what
 # you change. It serves `ros2 launch ... config:=FILE` and `probdyn ... --config FILE` alike.
-# Written by `make settings` from probdyn_ros/settings/.
+# Written by `make docs` from probdyn_ros/settings/.
 
 /**/probdyn:
   ros__parameters:

@@ -1,7 +1,7 @@
 # For ros2_control's controller manager: joint_trajectory_controller commanding effort, so that it adds the
 # `effort` of each point to its own feedback. It needs ros2_controllers 4.22 (Jazzy) or later.
 # The joints and gains are for urdf/seven_joint.urdf at 1 kHz: replace them with your arm's.
-# See docs/controller.md. probdyn_controllers/config/chain.yaml is the better way.
+# See docs/estimator-node.md. probdyn_controllers/config/chain.yaml is the better way.
 
 /**/controller_manager:
   ros__parameters:

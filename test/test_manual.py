@@ -12,7 +12,12 @@ from analysis_support import learned
 from probdyn_ros.cli.main import main
 
 ROOT = Path(__file__).resolve().parents[1]
-GUIDES = ("guide-calibration.md", "guide-cell.md", "new-arm.md", "guide-force.md")
+GUIDES = (
+    "calibrate-from-a-log.md",
+    "watch-for-contacts-and-loads.md",
+    "control-with-the-learned-torque.md",
+    "hand-guide-and-press.md",
+)
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
@@ -46,8 +51,8 @@ def test_the_examples_for_simulating_and_planning_run(tmp_path, monkeypatch):
     pytest.importorskip("mujoco")
     monkeypatch.chdir(tmp_path)
     learned("seven_joint")[0].save("arm.npz")
-    run_commands("dynamics.md")
-    rollout, derivatives = blocks("dynamics.md", "python")
+    run_commands("simulate-and-plan.md")
+    rollout, derivatives, pendulum = blocks("simulate-and-plan.md", "python")
     exec(rollout, names := {})
     assert len(names["ends"]) == 20 and 1e-4 < np.linalg.norm(np.std(names["ends"], axis=0)) < 0.05
 
@@ -66,6 +71,16 @@ def test_the_examples_for_simulating_and_planning_run(tmp_path, monkeypatch):
     needed = names["model"].torque(*state[:2], acceleration(*state))
     assert (np.abs(needed.mean - state[2]) < 1.96 * needed.std).all()
 
+    exec(pendulum, names)
+    assert names["covariance"][0, 0] ** 0.5 == pytest.approx(names["states"][:, 0].std(), rel=0.2)
+
+
+@pytest.mark.parametrize("page", PAGES[1:], ids=lambda page: page.name)
+def test_a_page_is_named_after_its_title_and_is_in_the_readme(page):
+    title = page.read_text(encoding="utf-8").partition("\n")[0]
+    assert title.removeprefix("# ").lower().replace(" ", "-") == page.stem
+    assert f"(docs/{page.name})" in PAGES[0].read_text(encoding="utf-8")
+
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_every_link_leads_to_a_file_and_a_heading(page):
@@ -74,6 +89,5 @@ def test_every_link_leads_to_a_file_and_a_heading(page):
         assert target.exists(), name
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.M)
-            assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings], (
-                name
-            )
+            anchors = [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
+            assert anchor in anchors, name

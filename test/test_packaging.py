@@ -32,7 +32,7 @@ LAYERS = [
 ]
 HEIGHT = {package: height for height, layer in enumerate(LAYERS) for package in layer}
 ROS = re.compile(r"rclpy|launch|launch_ros|\w+_(msgs|srvs|interfaces)")
-WITHOUT_ROSDEP_KEY = {"gz", "rosbags", "mcap"}  # package.xml and docs/installing.md say why
+WITHOUT_ROSDEP_KEY = {"gz", "rosbags", "mcap"}  # package.xml and docs/install.md say why
 
 
 def imports(path):
@@ -75,8 +75,8 @@ def test_setup_py_and_package_xml_have_one_version():
 
 
 def test_the_generated_files_are_current():
-    for path, text in runpy.run_path(str(ROOT / "scripts" / "settings_reference.py"))["OUTPUTS"].items():
-        assert path.read_text() == text(), f"{path.name} is out of date: run `make settings`"
+    for path, text in runpy.run_path(str(ROOT / "scripts" / "generate_docs.py"))["outputs"]().items():
+        assert path.read_text() == text, f"{path.name} is out of date: run `make docs`"
 
 
 def test_the_default_file_holds_the_defaults_also_when_uncommented(tmp_path):

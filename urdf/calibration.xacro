@@ -1,5 +1,5 @@
 <?xml version="1.0"?>
-<!-- Macros that put the YAML of `probdyn export` into a description. docs/calibration.md shows their use. -->
+<!-- Macros that put the YAML of `probdyn export` into a description. docs/commands.md shows their use. -->
 <!-- Xacro turns a name such as 007 into a number, and the YAML then has the way back. -->
 <robot xmlns:xacro="http://www.ros.org/wiki/xacro">
   <xacro:macro name="calibrated_inertial" params="calibration link">

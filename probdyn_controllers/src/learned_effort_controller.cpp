@@ -1,4 +1,4 @@
-// The wiring between ros2_control and the core. docs/realtime.md describes the controller.
+// The wiring between ros2_control and the core. docs/real-time-controller.md describes it.
 #include <pluginlib/class_list_macros.hpp>
 #include <probdyn/controller.hpp>
 #include <probdyn_controllers/parameters.hpp>

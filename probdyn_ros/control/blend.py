@@ -31,7 +31,7 @@ class BlendedModel:
         self._links, self._payload = slice(size), slice(size, 2 * size)
         self._gravity = slice(2 * size, 2 * size + 3)
         self._damping, self._friction = slice(-2 * count - 1, -count - 1), slice(-count - 1, -1)
-        self._viscous_left, self._coulomb_left = 1 - driver.viscous_share, 1 - driver.coulomb_share
+        self._driver = driver
         self._urdf = np.concatenate(
             [robot.parameters, np.zeros(size), robot.gravity, np.zeros(2 * count), [1.0]]
         )
@@ -77,9 +77,7 @@ class BlendedModel:
 
     def whole_torque(self, rows: Array, velocity: Array) -> Array:
         """Return all that this model explains (n,), with no cap and nothing left to the driver."""
-        now = self._now
-        sliding = np.tanh(velocity / SLIDING_SPEED)
-        return rows @ now[self._links] + now[self._damping] * velocity + now[self._friction] * sliding
+        return rows @ self._now[self._links] + sum(self._frictions(velocity))
 
     def feedforward(self, state: State, velocity: Array, remainder: Array | float) -> Array:
         """Return the capped torque (n,) for a state, with friction at `velocity` and a `remainder` added.
@@ -89,11 +87,9 @@ class BlendedModel:
         weight = self._now[-1]
         if weight < 1:
             state = State(state.position, weight * state.velocity, weight * state.acceleration)
-        rows = self.rows(state)
-        viscous = weight * self._viscous_left * velocity
-        coulomb = weight * self._coulomb_left * np.tanh(velocity / SLIDING_SPEED)
-        now, urdf = self._now, self._robot.inverse_dynamics(*state)
-        ours = rows @ now[self._links] + now[self._damping] * viscous + now[self._friction] * coulomb
+        (viscous, coulomb), urdf = self._frictions(velocity), self._robot.inverse_dynamics(*state)
+        friction = viscous + coulomb - self._driver.friction(viscous, coulomb)
+        ours = self.rows(state) @ self._now[self._links] + weight * friction
         return urdf + clip(ours + remainder - urdf, self._departure)
 
     def gravity(self, position: Array) -> Array:
@@ -108,10 +104,11 @@ class BlendedModel:
 
     def drivers_friction(self, velocity: Array) -> Array:
         """Return the driver's share (n,) of the friction."""
-        viscous = (1 - self._viscous_left) * self._now[self._damping] * velocity
-        return viscous + (1 - self._coulomb_left) * self._now[self._friction] * np.tanh(
-            velocity / SLIDING_SPEED
-        )
+        return self._driver.friction(*self._frictions(velocity))
+
+    def _frictions(self, velocity: Array) -> tuple[Array, Array]:
+        now = self._now
+        return now[self._damping] * velocity, now[self._friction] * np.tanh(velocity / SLIDING_SPEED)
 
     def mass_matrix(self, position: Array) -> Array:
         """Return M̂ (n, n)."""

@@ -3,19 +3,22 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from enum import Enum, auto
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from probdyn_ros.base.arrays import Array, whole_turns
+from probdyn_ros.base.arrays import Array
 from probdyn_ros.base.errors import ProbdynError, unknown_name
 from probdyn_ros.control.blend import BlendedModel
 from probdyn_ros.control.drive_watch import DriveWatch
 from probdyn_ros.control.driver import Driver
+from probdyn_ros.control.fault import Cause, Fault, blame
 from probdyn_ros.control.gains import Feedback
-from probdyn_ros.control.limits import Limits, clip, excess
+from probdyn_ros.control.limits import RESTING_SHARE, Limits, clip, excess
 from probdyn_ros.control.measurement import STANDSTILL, Measurement
 from probdyn_ros.control.output import Output
+from probdyn_ros.control.reference import Reference
 from probdyn_ros.control.reflex import Phase, Reflex
 from probdyn_ros.control.remainder import LEAD, Remainder, Request
 from probdyn_ros.control.setpoint import Setpoint
@@ -27,16 +30,32 @@ from probdyn_ros.settings.controller import FEEDFORWARDS, REFLEX, ControllerSett
 
 OVERSPEED = 1.2
 SETTLING_TIME = 0.1  # s
-LONGEST_WAIT = 60.0  # s before a trajectory starts
+
+
+class Mode(Enum):
+    """Who has the arm. After `HANDED_OVER`, that is whatever holds it when the commands stop."""
+
+    DISABLED = auto()
+    IN_CONTROL = auto()
+    HANDED_OVER = auto()
+
+
+class Activity(Enum):
+    """What the controller does with the arm, as the real-time controller names it too."""
+
+    INACTIVE = auto()
+    FLOATING = auto()
+    HOLDING = auto()
+    FOLLOWING = auto()
 
 
 class Controller:
     """Holds the arm or follows a reference, within the limits, at one `step` per `period` seconds.
 
-    Arrays are (n,), in the order of `robot.joints`, and stamps are in ns on the joint states' clock. `fault`
-    is the reason of a latched fault, and `refusal` that of the last reference if it was refused. Set
-    `contact` while the estimator suspects one, and let the controller `feel` it. After each step, pass
-    `request()` on to the estimator, and bring its reply to `answer`.
+    Arrays are (n,), in the order of `robot.joints`, and stamps are in ns on the joint states' clock. Its
+    state is its `mode`, its `activity` and any `latched` fault. `refusal` says why the last reference was
+    refused, if it was. Set `contact` while the estimator suspects one, and let the controller `feel` it.
+    After each step, pass `request()` on to the estimator, and bring its reply to `answer`.
     """
 
     def __init__(self, robot: Robot, settings: ControllerSettings, period: float) -> None:
@@ -48,36 +67,48 @@ class Controller:
         self._model = BlendedModel(self.robot, driver, self.limits.departure, settings.model_ramp)
         self._output = Output(self.limits, driver, self._model)
         self._remainder = Remainder(self._model, self.limits, settings.model_ramp)
+        self._reference = Reference(robot, self.limits, self.arm, settings.feedforward_timeout)
         self._reflex = Reflex(self.robot, settings)
-        self.feedforward = settings.feedforward
-        self.enabled = self.contact = self.blind = False
-        self.fault: str | None = None
+        self.mode, self.feedforward, self.contact = Mode.DISABLED, settings.feedforward, False
+        self.latched: Fault | None = None
         self.refusal: str | None = None
         self._time = 0.0  # s; runs on through gaps and resets of the stamps
         self._stirred_at = 0.0  # when the setpoint last moved, or the user asked for another model
         self._declaration = 0
-        self._released, self._given_up = True, False
-        self._next: tuple[Trajectory, int | None] | None = None
-        self._streamed_at: float | None = None
         self._hold_here()
 
     @property
-    def following(self) -> bool:
-        """Whether a reference is running or about to start."""
-        return self._next is not None or self._time < self._setpoint.end
+    def enabled(self) -> bool:
+        """Whether the user has given it the arm."""
+        return self.mode is not Mode.DISABLED
+
+    @property
+    def activity(self) -> Activity:
+        """What it does now."""
+        if self.mode is not Mode.IN_CONTROL or self.arm.is_stale:
+            return Activity.INACTIVE
+        if self._reflex.phase is Phase.FLOATING:
+            return Activity.FLOATING
+        is_following = self._reference.is_waiting or self._time < self._setpoint.end
+        return Activity.FOLLOWING if is_following else Activity.HOLDING
+
+    @property
+    def fault(self) -> str | None:
+        """The latched fault in words."""
+        return str(self.latched) if self.latched else None
 
     @property
     def status(self) -> str:
         """`disabled`, `holding`, `following` or `fault: why`, and then `; refused: why` if so."""
-        activity = "disabled" if not self.enabled else "following" if self.following else "holding"
-        text = f"fault: {self.fault}" if self.fault else activity
+        activity = self.activity.name.lower() if self.enabled else "disabled"
+        text = f"fault: {self.latched}" if self.latched else activity
         return f"{text}; refused: {self.refusal}" if self.refusal else text
 
     def enable(self, period: float | None = None) -> None:
         """Hold the current pose, at a new `period` if given. The first command is gravity support."""
-        if self.fault:
-            raise ProbdynError(f"a fault is latched ({self.fault}): clear it first")
-        if self.arm.stamp is None or self.blind:
+        if self.latched:
+            raise ProbdynError(f"a fault is latched ({self.latched}): clear it first")
+        if self.arm.stamp is None or self.arm.is_stale:
             raise ProbdynError("there are no fresh joint states: start the arm's driver first")
         if self.enabled:
             return
@@ -86,31 +117,27 @@ class Controller:
         if period is not None:
             self._tune(period)
         self._remainder = Remainder(self._model, self.limits, self.settings.model_ramp)
-        if self._released:
+        if self._output.is_released:
             self._model.advance(self.feedforward, math.inf)
             self._output = Output(self.limits, self._output.driver, self._model)
-        self.enabled, self._released, self.refusal = True, False, None
-        self._watch_afresh()
-        self._start_afresh()
-        self._hold_here()
+        self.refusal = None
+        self._take_control()
 
     def disable(self) -> None:
         """Go to gravity support, through `step` or `release`, and then send nothing."""
-        self.enabled = False
+        self.mode = Mode.DISABLED
         self._hold_here()
 
     def clear_fault(self) -> None:
         """Accept references again. The arm stays where it is held."""
-        if self.fault and self.blind:
+        if self.latched and self.arm.is_stale:
             raise ProbdynError("the joint states are still stale: bring them back first")
-        if self.fault:
+        if self.mode is Mode.HANDED_OVER:
+            self._take_control()
+        elif self.latched:
             self._start_afresh()
-        if self._given_up:
-            self._given_up = False
-            self._watch_afresh()
-            self._hold_here()
         self._reflex.clear()
-        self.fault = self.refusal = None
+        self.latched = self.refusal = None
 
     def set_feedforward(self, name: str) -> None:
         """Blend over to another value of the setting `feedforward`."""
@@ -165,22 +192,24 @@ class Controller:
         says that `limits.check` has passed it already, which takes a while for a long one.
         """
         try:
-            if self.fault or not self.enabled:
-                raise ProbdynError("clear the fault first" if self.fault else "enable the controller first")
+            if self.latched:
+                raise ProbdynError("clear the fault first")
+            if not self.enabled:
+                raise ProbdynError("enable the controller first")
             trajectory = trajectory.select(self.robot.joints)
             if not checked:
                 self.limits.check(trajectory)
-            self._elapsed(trajectory, start)
+            self._reference.offer(trajectory, start, self.setpoint.position)
         except ProbdynError as error:
             self.refusal = str(error)
             raise
-        self._next, self.refusal = (trajectory, start), None
+        self.refusal = None
 
     def stop(self) -> None:
         """Drop the reference, and brake to rest."""
         if self._reflex.phase is not Phase.PUSHING:
             self._setpoint.brake(self._time)
-        self._next, self._streamed_at = None, None
+        self._reference.drop()
 
     def step(
         self,
@@ -194,58 +223,37 @@ class Controller:
         The measured `effort` is a torque, unless the estimator's URDF has said how to make it one.
         A state that is not believable repeats the last command, until the states count as stale.
         """
-        seconds, timeout = self.arm.age(stamp), self.settings.state_timeout
+        arm, timeout = self.arm, self.settings.state_timeout
+        seconds, was_stale = arm.age(stamp), arm.is_stale
         reset = seconds < -timeout
-        if not self.arm.take(stamp, position, velocity, afresh=self.blind or reset or not self.enabled):
-            if abs(seconds) > timeout:
-                self.lose_states("the joint states are not finite, jump or repeat")
-            return self.release() if self.blind or self._given_up or not self.enabled else self._output.last
-        was_blind, self.blind = self.blind, False
-        if not self.enabled or self._given_up:
+        is_taken = arm.take(stamp, position, velocity, afresh=was_stale or reset or not self.enabled)
+        if not is_taken and abs(seconds) > timeout:
+            self.lose_states(Cause.STATES_INVALID)
+        if self.activity is Activity.INACTIVE:
             return self.release()
-        if was_blind or reset or (seconds > timeout and self._time < self._setpoint.end):
-            self._trip("the clock jumped back" if reset else f"the joint states paused for {seconds:.3g} s")
+        if not is_taken:
+            return self._output.last
+        if was_stale or reset or (seconds > timeout and self._time < self._setpoint.end):
+            self._trip(Fault(Cause.CLOCK_RESET if reset else Cause.STATES_PAUSED))
             self._remainder.forget()
             self._hold_here()
-        if was_blind or not 0 < seconds <= timeout:
+        if was_stale or not 0 < seconds <= timeout:
             self._watch_afresh()
-        seconds = seconds if 0 < seconds <= timeout else self.period
-        self._time += seconds
-        held = self.fault is not None and self._reflex.phase is Phase.IDLE  # a soft arm need not come to rest
-        self._released = False
-        late = self._drives.check(self._output, self.arm, self.setpoint, effort, seconds)
-        self._react(seconds)
-        self._supervise()
-        if reason := late or self._watchdog.check(
-            self.arm.position, self.arm.velocity, self.setpoint, seconds, held
-        ):
-            self._let_go(reason)
-            return self.release()
-        first = self._output.last is None
-        torque = self._model.gravity(self.arm.position) if first else self._torque(seconds)
-        if not np.isfinite(torque).all():
-            self._trip("the control law gave a torque that is not finite")
-        return self._output.command(torque, self.arm.position, min(seconds, self.period))
+        return self._control(effort, seconds if 0 < seconds <= timeout else self.period)
 
-    def lose_states(self, reason: str = "the joint states are stale") -> None:
+    def lose_states(self, cause: Cause = Cause.STATES_STALE) -> None:
         """Report that the joint states have stopped. Call `release` each period from now on."""
         if self.enabled:
-            self._trip(reason)
-        self.blind = True
+            self._trip(Fault(cause))
+        self.arm.lose()
 
     def release(self) -> Array | None:
         """Return the next command on the way to gravity support at the last pose, or None once there."""
-        if self._released or self._output.last is None:
-            self._released = True
-            return None
-        position = self.arm.position
-        command = self._output.command(self._model.gravity(position), position, self.period)
-        self._released = self._output.reached
-        return command
+        return self._output.release(self.arm.position, self.period)
 
     def request(self) -> Request | None:
         """Return the setpoint that the estimator should now be asked about, if it is time for one."""
-        wanted = self.enabled and self.feedforward == "learned" and not self.blind
+        wanted = self.enabled and self.feedforward == "learned" and not self.arm.is_stale
         if not wanted or self.arm.stamp is None or not self._remainder.wants_request(self._time):
             return None
         request = Request(self.arm.stamp + round(LEAD * 1e9), self._setpoint.at(self._time + LEAD))
@@ -279,51 +287,51 @@ class Controller:
         self._feedback = Feedback(self.robot, self.settings, period)
         self.period, self.gains = period, self._feedback.gains
 
+    def _take_control(self) -> None:
+        self.mode = Mode.IN_CONTROL
+        self._watch_afresh()
+        self._start_afresh()
+        self._hold_here()
+
     def _start_afresh(self) -> None:
         self._remainder.forget()
         self._stirred_at = self._time
 
     def _needs_answers(self) -> bool:
-        return self.enabled and not self.fault and self.feedforward == "learned"
+        return self.enabled and not self.latched and self.feedforward == "learned"
 
     def _hold_here(self) -> None:
         self._setpoint = Setpoint(self.robot, self._time, self.arm.position)
         self.setpoint: State = self._setpoint.at(self._time)
-        self._next = self._streamed_at = None
+        self._reference.drop()
 
-    def _trip(self, reason: str) -> None:
-        self.fault = self.fault or reason
+    def _trip(self, fault: Fault) -> None:
+        """Brake and hold the arm. The first fault stays."""
+        self.latched = self.latched or fault
         self._reflex.hold()
         self.stop()
 
-    def _let_go(self, reason: str) -> None:
+    def _hand_over(self, fault: Fault) -> None:
         """Stop commanding, so that the timeout downstream can hold the arm."""
-        self.fault = f"{self.fault}, and then {reason}" if self.fault else reason
-        self._given_up = True
+        self.mode, self.latched = Mode.HANDED_OVER, fault
         self._hold_here()
 
-    def _elapsed(self, trajectory: Trajectory, start: int | None) -> float:
-        """Return how far into the trajectory the arm is now, or raise if it is not near there."""
-        elapsed = 0.0 if start is None else -self.arm.age(start)
-        if trajectory.is_streamed and abs(elapsed) > self.settings.feedforward_timeout:
-            elapsed = 0.0
-        if (
-            not trajectory.is_streamed
-            and start is not None
-            and not -LONGEST_WAIT < elapsed < trajectory.time[-1]
-        ):
-            raise ProbdynError(
-                f"the reference starts {-elapsed:.4g} s from now: "
-                "stamp it by the joint states' clock, or with zero"
-            )
-        wanted = trajectory.sample(elapsed).position
-        gaps = np.array([wanted - self.arm.position, wanted - self.setpoint.position])
-        gap = np.abs(gaps - whole_turns(gaps, self.robot.continuous)).min(axis=0)
-        if too_far := excess(self.robot.joints, gap, self.limits.reference_distance):
-            raise ProbdynError(
-                f"the reference's distance from the arm is {too_far}: start it where the arm is"
-            )
-        return elapsed
+    def _control(self, effort: ArrayLike | None, seconds: float) -> Array | None:
+        """Return the command for a new state, `seconds` after the last."""
+        arm = self.arm
+        self._time += seconds
+        held = self.latched is not None and self._reflex.phase is Phase.IDLE  # a soft arm need not rest
+        late = self._drives.check(self._output, arm, self.setpoint, effort, seconds)
+        self._react(seconds)
+        self._aim()
+        self._supervise()
+        if fault := late or self._watchdog.check(arm.position, arm.velocity, self.setpoint, seconds, held):
+            self._hand_over(fault)
+            return self.release()
+        torque = self._model.gravity(arm.position) if self._output.last is None else self._torque(seconds)
+        if not np.isfinite(torque).all():
+            self._trip(Fault(Cause.TORQUE_INVALID))
+        return self._output.command(torque, arm.position, min(seconds, self.period))
 
     def _watch_afresh(self) -> None:
         self._watchdog = Watchdog(self.robot, self.settings)
@@ -334,7 +342,7 @@ class Controller:
         reflex, arm = self._reflex, self.arm
         reflex.advance(seconds)
         if hit := reflex.check(may_float=self.feedforward == "learned" and self._model.is_trusted):
-            self.fault = self.fault or hit
+            self.latched = self.latched or hit
             self._hold_here()
             self._watchdog.allow_jump(arm.position)
             self._setpoint.go_to(self._time, arm.position + reflex.way)
@@ -346,31 +354,28 @@ class Controller:
             if excess(self.robot.joints, arm.velocity, OVERSPEED * self.limits.speed):
                 reflex.hold()
 
-    def _supervise(self) -> None:
-        """Start the next reference, renew the setpoint, and trip on whatever is wrong."""
-        if self._next is not None:
-            (trajectory, start), self._next = self._next, None
-            try:
-                self._setpoint.follow(self._time, trajectory, self._time - self._elapsed(trajectory, start))
-                self._streamed_at = self._time if trajectory.is_streamed else None
-            except ProbdynError as refusal:
-                self.refusal = str(refusal)
-        timeout = self.settings.feedforward_timeout
-        if self._needs_answers() and self._remainder.overdue(self._time) > timeout:
-            self._trip("the feedforward is stale: check the estimator")
-        if self._streamed_at is not None and self._time - self._streamed_at > timeout:
-            if (np.abs(self.setpoint.velocity) > 0.05 * self.limits.speed).any():
-                self._trip("the streamed reference stopped in mid-motion")
+    def _aim(self) -> None:
+        """Start the next reference, or end one that cannot go on, and renew the setpoint."""
+        try:
+            self._reference.hand_to(self._setpoint, self._time, self.setpoint.position)
+        except ProbdynError as refusal:
+            self.refusal = str(refusal)
+        if self._needs_answers() and self._remainder.overdue(self._time) > self.settings.feedforward_timeout:
+            self._trip(Fault(Cause.FEEDFORWARD_STALE))
+        if self._reference.has_stopped(self._time):
+            if (np.abs(self.setpoint.velocity) > RESTING_SHARE * self.limits.speed).any():
+                self._trip(Fault(Cause.REFERENCE_LOST))
             self.stop()
         self.setpoint = self._setpoint.at(self._time)
-        if self.fault:
+
+    def _supervise(self) -> None:
+        """Hold the arm where it is, if it is too fast or too far from the setpoint."""
+        if self.latched:
             return
-        joints, error = self.robot.joints, self.setpoint.position - self.arm.position
-        if too_fast := excess(joints, self.arm.velocity, OVERSPEED * self.limits.speed):
-            self._trip(f"the speed was {too_fast}")
-        elif too_far := excess(joints, error, self.limits.tracking_error):
-            self._trip(f"the tracking error was {too_far}")
-        if self.fault:
+        joints, limits, error = self.robot.joints, self.limits, self.setpoint.position - self.arm.position
+        too_fast = blame(Cause.SPEED, joints, np.abs(self.arm.velocity) > OVERSPEED * limits.speed)
+        if fault := too_fast or blame(Cause.TRACKING, joints, np.abs(error) > limits.tracking_error):
+            self._trip(fault)
             self._hold_here()
 
     def _torque(self, seconds: float) -> Array:
@@ -383,9 +388,9 @@ class Controller:
         # On a resting arm a hand looks just like a load, also to an estimator that has flagged nothing.
         resting = self._time - self._stirred_at > self.settings.model_ramp + SETTLING_TIME
         frozen = learned and (self.contact or resting)
-        if not (frozen or self.fault):
+        if not (frozen or self.latched):
             self._model.advance(self.feedforward, seconds)
-        self._remainder.advance(self._time, seconds, learned and not self.fault, frozen, self.contact)
+        self._remainder.advance(self._time, seconds, learned and not self.latched, frozen, self.contact)
         state, inertia = goal, None
         if self.settings.law == "computed_torque":
             state = State(arm.position, clip(arm.velocity, 2 * self.limits.speed), goal.acceleration)

@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike
 
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.control.blend import BlendedModel
+from probdyn_ros.control.fault import Cause, Fault
 from probdyn_ros.control.lateness import Lateness
 from probdyn_ros.control.limits import Limits
 from probdyn_ros.control.measurement import Measurement
@@ -23,7 +24,7 @@ class DriveWatch:
 
     def check(
         self, output: Output, arm: Measurement, goal: State, effort: ArrayLike | None, seconds: float
-    ) -> str | None:
+    ) -> Fault | None:
         """Show the output's load what the driver has added, and return why feedback cannot go on, if so."""
         if self.planned is None:
             return None
@@ -31,15 +32,13 @@ class DriveWatch:
         sent, surplus = output.whole + friction, np.full_like(friction, np.nan)
         if effort is not None and status.effort_scale and np.shape(effort) == sent.shape:
             torque = np.multiply(effort, status.effort_scale)
-            expected = (
-                sent - self._robot.gravity_torque(arm.position) if status.effort_without_gravity else sent
-            )
-            surplus = output.load.observe(torque, expected, status.effort_lag, seconds)
+            unreported = self._robot.gravity_torque(arm.position) if status.effort_without_gravity else 0.0
+            surplus = output.load.observe(torque, sent - unreported, status.effort_lag, seconds)
 
         def momentum() -> Array:
             return (self._model.mass_matrix(arm.position) + self._rotors) @ (arm.velocity - goal.velocity)
 
         speed = np.abs(arm.velocity / self._robot.unit).max()
         if self._lateness.check((sent, self.planned + friction, surplus), momentum, speed, seconds):
-            return "the commands come late: the arm goes on as if it did not get them"
+            return Fault(Cause.COMMANDS_LATE)
         return None

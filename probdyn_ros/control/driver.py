@@ -22,8 +22,8 @@ class Driver:
     """
 
     def __init__(self, robot: Robot, settings: DriverSettings, listed: Sequence[str] = ()) -> None:
-        self.coulomb_share = per_joint(settings, "driver_coulomb_share", listed, robot.joints)
-        self.viscous_share = per_joint(settings, "driver_viscous_share", listed, robot.joints)
+        self._coulomb_share = per_joint(settings, "driver_coulomb_share", listed, robot.joints)
+        self._viscous_share = per_joint(settings, "driver_viscous_share", listed, robot.joints)
         self.bare: Robot | None = None
         if settings.driver_adds_gravity:
             path = settings.driver_urdf
@@ -35,6 +35,10 @@ class Driver:
         other = copy.copy(self)
         other._robot = self.bare and _with_tool(self.bare, settings)
         return other
+
+    def friction(self, viscous: Array, coulomb: Array) -> Array:
+        """Return the part (..., n) that the driver adds of the arm's viscous and Coulomb friction."""
+        return self._viscous_share * viscous + self._coulomb_share * coulomb
 
     def gravity(self, position: Array) -> Array:
         """Return the torque (n,) that the driver adds for gravity at a pose."""

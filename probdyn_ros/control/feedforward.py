@@ -1,23 +1,19 @@
 """A trajectory with the torque that it needs, for `joint_trajectory_controller` to add to its feedback."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 from numpy.typing import ArrayLike
 
-from probdyn_ros.base.arrays import Array
+from probdyn_ros.base.arrays import Array, whole_turns
 from probdyn_ros.control.driver import Driver
 from probdyn_ros.control.trajectory import Trajectory
+from probdyn_ros.estimator.model import Model
 from probdyn_ros.settings.controller import DriverSettings
-
-if TYPE_CHECKING:
-    from probdyn_ros.estimator.model import Model
 
 BLOCK_ROWS = 500
 
 
 def with_feedforward(
-    model: "Model",
+    model: Model,
     trajectory: Trajectory,
     period: float = 0.01,
     start: ArrayLike | None = None,
@@ -37,7 +33,7 @@ def with_feedforward(
     if start is not None:
         first = trajectory.position[0].copy()
         away = np.asarray(start, dtype=float) - first[columns]
-        first[columns] += np.where(robot.continuous, (away + np.pi) % (2 * np.pi) - np.pi, away)
+        first[columns] += away - whole_turns(away, robot.continuous)
         trajectory = trajectory.starting_from(first)
     dense = trajectory.densified(period)
     position, velocity, acceleration = (values[:, columns] for values in dense.sample(dense.time))
@@ -51,20 +47,17 @@ def with_feedforward(
         torque = evaluator.mean(position[rows], velocity[rows], acceleration[rows])
         torque = np.clip(torque, -robot.effort_limit, robot.effort_limit)
         torque -= [added.gravity(pose) for pose in position[rows]]
-        torque -= _added_friction(model, added, velocity[rows])
+        torque -= added.friction(*_friction(model, velocity[rows]))
         dense.effort[rows, columns] = np.clip(torque, -robot.effort_limit, robot.effort_limit)
     return dense
 
 
-def _added_friction(model: "Model", driver: Driver, velocity: Array) -> Array:
-    """Return the driver's share (N, n) of the learned friction, all of which but viscous is Coulomb."""
-    if not (driver.coulomb_share.any() or driver.viscous_share.any()):
-        return np.zeros_like(velocity)
-    regressor, mean = model.regressor, model.belief.mean
+def _friction(model: Model, velocity: Array) -> tuple[Array, Array]:
+    """Return the learned viscous friction (N, n), and all the other friction."""
+    regressor, mean = model.regressor, model.snapshot.mean
     rows, part = (
         regressor.friction_rows(regressor.at_motors(velocity)),
         regressor.slices.get("viscous", slice(0)),
     )
     viscous = rows[..., part] @ mean[part]
-    coulomb = rows @ mean - viscous
-    return driver.viscous_share * viscous + driver.coulomb_share * coulomb
+    return viscous, rows @ mean - viscous

@@ -74,7 +74,7 @@ class Lateness:
 
         on_time = errors(given, ON_TIME).min()
         if not has_efforts:
-            on_time = min(on_time, np.var(astray, axis=0).sum()) * moving
+            on_time = min(on_time, np.var(astray, axis=0).sum()) if moving else 0.0
         if on_time < NOTICEABLE**2:
             return False
         late = errors(given, LATE)

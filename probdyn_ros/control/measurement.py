@@ -11,16 +11,24 @@ STANDSTILL = 1e-3  # rad/s
 
 
 class Measurement:
-    """`stamp` in ns, or None before the first state; `position` (n,), unwrapped; and `velocity` (n,)."""
+    """`stamp` in ns, or None before the first state; `position` (n,), unwrapped; and `velocity` (n,).
+
+    It `is_stale` from `lose` until the next state is taken.
+    """
 
     def __init__(self, robot: Robot, max_speed: Array) -> None:
         self._robot, self._max_speed = robot, max_speed
         self.stamp: int | None = None
+        self.is_stale = False
         self.position = self.velocity = np.zeros(len(robot.joints))
 
     def age(self, stamp: int) -> float:
         """Return the time in s from the last state to a stamp."""
         return 0.0 if self.stamp is None else (stamp - self.stamp) * 1e-9
+
+    def lose(self) -> None:
+        """Note that no believable states come."""
+        self.is_stale = True
 
     def take(self, stamp: int, position: ArrayLike, velocity: ArrayLike | None, afresh: bool) -> bool:
         """Take a state and return True, unless it is not finite, not newer, or an impossible jump.
@@ -46,5 +54,5 @@ class Measurement:
         known = np.isfinite(speeds)
         if not known.all():
             speeds = np.where(known, speeds, moved / seconds if follows else 0.0)
-        self.stamp, self.position, self.velocity = stamp, angles, speeds
+        self.stamp, self.position, self.velocity, self.is_stale = stamp, angles, speeds, False
         return True

@@ -1,4 +1,16 @@
-"""The snapshot that the real-time controller takes. docs/realtime.md gives the format."""
+"""The snapshot that the real-time controller and the force sensor take. Its `model` has these keys.
+
+    joints            each one's name and limits; a missing limit is null
+    bodies            each one's place in the tree, the `joint` that moves it times `multiplier`, its ten
+                      `urdf`, `learned` and `driver` parameters, and the `links` that are fixed to it
+    terms             each drive term's `Law`, with its `values` by joint
+    gravity           as the setting, which the driver is taken to use; `learned_gravity` has the base's tilt
+    transmission      as the setting
+    status, sensing   see `status.py` and `sensing.py`
+
+The checksum covers the values in the order of their keys. Version 1 lacks `learned_gravity`, `status` and
+`sensing`. Its standing counts as `saved`, and the force sensor does not start from it.
+"""
 
 import json
 import struct

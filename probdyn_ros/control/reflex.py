@@ -10,8 +10,9 @@ from enum import Enum, auto
 import numpy as np
 
 from probdyn_ros.base.arrays import Array
+from probdyn_ros.control.fault import Cause, Fault, blame
 from probdyn_ros.dynamics.robot import Robot
-from probdyn_ros.dynamics.tool import BODY, find_tools
+from probdyn_ros.dynamics.tool import BODY, usual_force
 from probdyn_ros.settings.controller import ControllerSettings, per_joint
 
 USUAL_FORCES = 2.0  # the default threshold; neither a usual load nor a real arm's model error reaches it
@@ -39,7 +40,7 @@ class Reflex:
     """`way` (n,) is the travel by which the setpoint gives way at most. `firmness` scales the stiffness."""
 
     def __init__(self, robot: Robot, settings: ControllerSettings) -> None:
-        self._robot, self._reach, self._usual_force = robot, _reach(robot), find_tools(robot)[0].usual_force
+        self._robot, self._reach, self._usual_force = robot, _reach(robot), usual_force(robot)
         self.phase, self.firmness, self.way = Phase.IDLE, 1.0, np.zeros(len(robot.joints))
         self._force, self._torque, self._unfelt = np.zeros(3), self.way, LASTS
         self._age, self._push, self._is_clear = 0.0, 0.0, False
@@ -69,8 +70,8 @@ class Reflex:
         if self.phase is Phase.IDLE:
             self.firmness = min(self.firmness + seconds / self._settings.model_ramp, 1.0)
 
-    def check(self, may_float: bool) -> str | None:
-        """Return why the arm has hit something, if it just has, and begin to react."""
+    def check(self, may_float: bool) -> Fault | None:
+        """Return the fault if the arm has just hit something, and begin to react."""
         if self.phase is not Phase.IDLE or not self.is_touched or not self._torque.any():
             return None
         size, is_over = np.linalg.norm(self._force), np.abs(self._torque) > self._most_torque
@@ -85,9 +86,7 @@ class Reflex:
         far = BACK_OFF if self._reaction == "back_off" else GIVE_WAY
         self.way = far * robot.unit * along / np.abs(along).max()
         self.phase, self.firmness, self._age, self._push = Phase.PUSHING, SOFT, 0.0, self.way @ self._torque
-        if is_forced:
-            return "reflex: the force on the arm was over 'reflex_force'"
-        return f"reflex: the external torque at {robot.joints[is_over.argmax()]} was over 'reflex_torque'"
+        return Fault(Cause.HIT) if is_forced else blame(Cause.JOINT_HIT, robot.joints, is_over)
 
     def is_free(self) -> bool:
         """Return whether the setpoint should stop giving way just now."""
@@ -114,13 +113,10 @@ def _reach(robot: Robot) -> Array:
     lengths = np.zeros(model.njoints)
     for frame in model.frames:
         if frame.type == BODY:
-            lengths[frame.parentJoint] = max(
-                lengths[frame.parentJoint], np.linalg.norm(frame.placement.translation)
-            )
-    strokes = robot.slides * (coupling @ np.minimum(robot.upper - robot.lower, 1.0))
+            distance = np.linalg.norm(frame.placement.translation)
+            lengths[frame.parentJoint] = max(lengths[frame.parentJoint], distance)
+    strokes = np.where(robot.slides, coupling @ np.minimum(robot.upper - robot.lower, 1.0), 0.0)
     for joint in range(model.njoints - 1, 0, -1):
-        length = (
-            lengths[joint] + np.linalg.norm(model.jointPlacements[joint].translation) + strokes[joint - 1]
-        )
-        lengths[model.parents[joint]] = max(lengths[model.parents[joint]], length)
+        parent, offset = model.parents[joint], np.linalg.norm(model.jointPlacements[joint].translation)
+        lengths[parent] = max(lengths[parent], lengths[joint] + offset + strokes[joint - 1])
     return np.where(robot.slides, 1.0, lengths[1:] + TOUCH_RADIUS) @ coupling

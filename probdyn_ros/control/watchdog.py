@@ -6,7 +6,8 @@
 import numpy as np
 
 from probdyn_ros.base.arrays import Array
-from probdyn_ros.control.limits import clip, excess
+from probdyn_ros.control.fault import Cause, Fault, blame
+from probdyn_ros.control.limits import clip
 from probdyn_ros.control.trajectory import State
 from probdyn_ros.dynamics.robot import Robot
 from probdyn_ros.settings.controller import ControllerSettings, per_joint
@@ -29,15 +30,16 @@ class Watchdog:
 
     def __init__(self, robot: Robot, settings: ControllerSettings) -> None:
         self._joints, self._unit = robot.joints, robot.unit
-        self._allowed = (
-            per_joint(settings, "max_velocity_mismatch", settings.joints, robot.joints) * robot.unit
-        )
+        allowed = per_joint(settings, "max_velocity_mismatch", settings.joints, robot.joints)
+        self._allowed = allowed * robot.unit
         self._last: tuple[Array, Array] | None = None
         self._mismatch, self._goal = np.zeros((2, len(robot.joints)))
         self._swing, self._before, self._swung, self._grown, self._growth = np.zeros((5, len(robot.joints)))
         self._turned_at, self._unrest = np.zeros(len(robot.joints)), 0.0
 
-    def check(self, position: Array, velocity: Array, goal: State, seconds: float, held: bool) -> str | None:
+    def check(
+        self, position: Array, velocity: Array, goal: State, seconds: float, held: bool
+    ) -> Fault | None:
         """Take a state `seconds` after the last, and return why feedback cannot go on, if it cannot.
 
         `held` says that a fault has made the controller brake and hold.
@@ -50,19 +52,16 @@ class Watchdog:
         if moved.any() or (velocity != last[1]).any():
             self._goal = goal.position
         elif (np.abs(goal.position - self._goal) > UNANSWERED_TRAVEL * self._unit).any():
-            return "the joint states repeat, though the arm should be moving"
+            return Fault(Cause.STATES_REPEAT)
         mismatch = clip(moved / seconds - (velocity + last[1]) / 2, ONE_STATE * self._allowed)
         self._mismatch = self._mismatch + MISMATCH_SHARE * (mismatch - self._mismatch)
-        if apart := excess(self._joints, self._mismatch, self._allowed):
-            return f"the reported velocity and the change of position differ by {apart}"
         error = (velocity - goal.velocity) / self._unit
-        if (growing := self._swings_grow(error, velocity / self._unit, seconds)).any():
-            joint = self._joints[growing.argmax()]
-            return f"{joint} swings ever harder: check the gains and the commands' delay"
-        self._unrest = (self._unrest + seconds) * held
-        if self._unrest > BRAKING_TIME and (np.abs(error) > CALM).any():
-            return "the arm does not come to rest"
-        return None
+        self._unrest = self._unrest + seconds if held else 0.0
+        return (
+            blame(Cause.STATES_DISAGREE, self._joints, np.abs(self._mismatch) > self._allowed)
+            or blame(Cause.SWINGS, self._joints, self._swings_grow(error, velocity / self._unit, seconds))
+            or blame(Cause.UNREST, self._joints, (np.abs(error) > CALM) & (self._unrest > BRAKING_TIME))
+        )
 
     def allow_jump(self, position: Array) -> None:
         """Note that the setpoint has jumped to where the arm is, which asks for no motion."""
@@ -78,9 +77,12 @@ class Watchdog:
         self._swung = self._swung + seconds
         grew = (np.abs(self._swing) > np.maximum(self._before, SWING_FLOOR)) & (self._swung < SWING_TIME)
         self._growth = np.where(turned, np.where(self._grown > 0, SWING_GROWTH, REBOUND), self._growth)
-        self._grown = np.where(turned, grew * (self._grown + self._swung), self._grown)
+        self._grown = np.where(turned, np.where(grew, self._grown + self._swung, 0.0), self._grown)
         self._before = np.where(turned, np.abs(self._swing), self._before)
-        self._swung, self._turned_at = self._swung * ~turned, np.where(turned, velocity, self._turned_at)
+        self._swung, self._turned_at = (
+            np.where(turned, 0.0, self._swung),
+            np.where(turned, velocity, self._turned_at),
+        )
         self._swing = np.where(turned | (size > np.abs(self._swing)), error, self._swing)
         lasts = (self._grown > 0) & (self._grown + self._swung > GROWING_TIME) & (self._swung < SWING_TIME)
         is_own = np.sign(error) * (velocity - self._turned_at) > size / 2

@@ -42,7 +42,7 @@ def body_matrix(regressor: Regressor) -> Array:
     slices, size = regressor.slices, len(regressor.robot.parameters)
     matrix = np.zeros((size, len(regressor.names)))
     matrix[:, slices["links"]] = np.eye(size)
-    matrix[10 * regressor.tool : 10 * regressor.tool + 10, slices["payload"]] = np.eye(10)
+    matrix[regressor.mount.columns, slices["payload"]] = np.eye(10)
     return matrix
 
 

@@ -33,9 +33,9 @@ class Regressor:
     """Y(q, q̇, q̈), for a θ that is the groups in `slices`, one after another.
 
     "links" is as `Robot.parameters`, "payload" is added to the tool's link, and each term has a group of n.
-    `tools` has one for each branch of a tree, or for each of the links given, and the first is `mount`, on
-    the joint `tool`. Their loads are added to θ at `load_columns`. Y is that of `mounted`, the robot under
-    the learned `gravity`.
+    `tools` has one for each branch of a tree, or for each of the links given, and the first is `mount`.
+    Their loads are added to θ at `load_columns`. Y is that of `mounted`, the robot under the learned
+    `gravity`.
     """
 
     def __init__(
@@ -45,11 +45,9 @@ class Regressor:
         self.robot, self.mounted, self.terms = robot, robot, tuple(terms)
         self.roles = Roles(robot.description, settings)
         self.roles.check(robot.joints)
-        self.tools = tuple(Tool(robot, link) for link in tools) or find_tools(
-            robot, settings.tool_link, self.roles
-        )
+        given = tuple(Tool(robot, link) for link in tools)
+        self.tools = given or find_tools(robot, settings.tool_link, self.roles)
         self.mount = self.tools[0]
-        self.tool = self.mount.joint
         self.transmission = settings.transmission_matrix(robot.joints)
         self._to_motors = np.linalg.inv(self.transmission)
         self._coupled = not np.array_equal(self.transmission, np.eye(count))

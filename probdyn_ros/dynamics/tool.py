@@ -69,7 +69,7 @@ class Tool:
         self.tip: Array = self.placement.actInv(end)
         self._to_joint = _moved(self.placement)
         self.unknown = _moved(pin.SE3(self.placement.rotation, end)) * prior.payload_std(robot)
-        self.usual_force = 10 * float(self.unknown[0, 0])  # N
+        self.usual_force = usual_force(robot)
 
     def payload(self, load: Load, in_doubt: bool = False, unchecked: float = 0.0) -> Payload:
         """Describe a belief about a load. It may have changed by `unchecked` kg, or by any if `in_doubt`."""
@@ -129,6 +129,11 @@ class Tool:
             )
         shape = self._to_joint[:, 4:] * (mass * LOAD_RADIUS**2 if inertia is None else 0.0)
         return Load(parameters, shape @ shape.T) if mass else Load(np.zeros(10), np.zeros((10, 10)))
+
+
+def usual_force(robot: Robot) -> float:
+    """Return about the weight, in N, of a load that is usual for this arm."""
+    return 10 * float(prior.payload_std(robot)[0])
 
 
 def find_tools(robot: Robot, link: str = "", roles: Roles | None = None) -> tuple[Tool, ...]:

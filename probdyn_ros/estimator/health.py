@@ -30,7 +30,7 @@ class Health:
     hints: tuple[str, ...]  # likely mistakes in the settings or the driver
     doubts: tuple[str, ...]  # why the model is not proven; empty if it is
     warnings: tuple[str, ...]  # of loads, wear, the holding torque, and motion outside what was learned
-    friction: Array  # over that of the first lesson
+    friction: Array  # over that of the first training
     holding_torque: Array  # N·m; the RMS by which it has moved since commissioning
     felt_force: Array  # N; the least sudden force at the tool that is felt, in its best and worst direction
 

@@ -24,6 +24,7 @@ from probdyn_ros.estimator import compatibility, model_file
 from probdyn_ros.estimator.fingerprint import Fingerprint
 from probdyn_ros.estimator.holding import COMMISSIONING, Holding
 from probdyn_ros.estimator.projection import pinocchio_model
+from probdyn_ros.estimator.proof import find_doubts
 from probdyn_ros.estimator.provenance import Provenance
 from probdyn_ros.inference.gaussian import Gaussian, Prediction, Seed
 from probdyn_ros.learning.knowledge import Knowledge
@@ -34,12 +35,6 @@ from probdyn_ros.model.experience import Experience
 from probdyn_ros.model.possible import possible_draws, with_loads
 from probdyn_ros.model.snapshot import Snapshot
 from probdyn_ros.settings.estimator import Settings
-
-AFRESH = "then reset the estimator, or fit a new model"
-UNSCREENED = (
-    "the motion has not yet ruled out a wrong sign, unit or gravity in the efforts: "
-    "move the arm further, through more poses"
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -163,21 +158,8 @@ class Model:
 
     @cached_property
     def doubts(self) -> tuple[str, ...]:
-        """Why the model is not proven, each as "cause: remedy". This is the one definition of proven.
-
-        It must have predicted motion that it had not learned, better than the URDF did, or as well where the
-        URDF leaves only noise. And no hint or fault of the driver may stand, or be still to come.
-        """
-        if self.mistakes or self.faults:
-            return (*(f"as it was learned, {hint}; {AFRESH}" for hint in self.mistakes), *self.faults)
-        validation = self.knowledge.validation
-        if not (validation.passed or self.knows_motion):
-            return (
-                f"it has learned from only {self.moving_seconds:.1f} s of motion: move the arm for longer",
-            )
-        if not validation.passed:
-            return (validation.doubt(),)
-        return () if self.screened else (UNSCREENED,)
+        """Why the model is not proven, each as "cause: remedy"."""
+        return find_doubts(self.knowledge, self.mistakes, self.faults, self.screened)
 
     @property
     def proven(self) -> bool:

@@ -1,4 +1,24 @@
-"""The model file: one `.npz` of plain arrays and a JSON header. docs/model-file.md gives the format."""
+"""The model file: one `.npz` of plain arrays and a JSON header. docs/model-file.md has its public part.
+
+The other arrays of format 3 are these, for n joints, p parameters, t tools and k landmarks.
+
+    arm_mean, arm_covariance         p, p × p           the posterior of the bare arm, without drift
+    drift_mean, drift_covariance     3 n, 3 n × 3 n     `Drift`
+    load_mean, load_covariance       t × 10, t × 10 × 10
+    lag                              2                  `Lag`
+    noise_variance, prior_scales     5 × n, families    `Evidence.variance` and `scales`
+    support                          n × m              the indices into [θ, τ] that each joint's rows use
+    grams, counts, open_sums         5 × n × m × m, 5 × n, 4 × n × (m + 2)    `Bands`
+    spread_fit                       2 × 4 × n          `Calibration`
+    landmarks, visits                k × 3 n, k         `Experience`, with position_range and velocity_range
+    urdf_error, validation           2 × n, 5 × n       as in `Prior.torque_scale`, and `Validation.sums`
+    fingerprint                      up to 1,024
+    commissioned                     3 × poses × n      `Holding`, once there is one
+    legacy_mean, legacy_covariance, legacy_information, legacy_variance       any `InheritedPrior`
+
+Format 2 lacks the gravity, the holding torque, the validation and the fingerprint. Format 1 held the evidence
+of the arm and its payload together. `format_1.py` and `format_2.py` migrate them.
+"""
 
 import dataclasses
 import io
@@ -40,16 +60,10 @@ DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, EOFError, OSError),
     *(KeyError, IndexError, TypeError, ValueError, RuntimeError, MemoryError, OverflowError),
 )
-NEVER_NEGATIVE: tuple[str, ...] = (
-    "noise_variance",
-    "prior_scales",
-    "urdf_error",
-    "spread_fit",
-    "visits",
-    "counts",
-    "validation",
+NEVER_NEGATIVE = (
+    *("noise_variance", "prior_scales", "urdf_error", "spread_fit", "visits", "counts", "validation"),
+    *("legacy_variance", "interval_scale", "prior_std", "carried_variance", "support"),
 )
-NEVER_NEGATIVE += ("legacy_variance", "interval_scale", "prior_std", "carried_variance", "support")
 MOST_BYTES = {"format_version.npy": 1000, "header.npy": 6 * MAX_URDF_BYTES}  # JSON escapes a letter in six
 
 log = logging.getLogger(__name__)

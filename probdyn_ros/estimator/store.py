@@ -92,7 +92,7 @@ class ModelStore:
             raise ProbdynError(f"{self.history.folder} has no earlier model")
         try:
             earlier = Model.load(copies[-1].path)  # before keeping another copy can thin it out
-            earlier.in_place_of(model)
+            earlier.in_place_of(model)  # raises unless it is of this arm
         except ProbdynError as error:
             self._rolled_to = copies[-1]
             raise ProbdynError(f"passed over {copies[-1].path}, so call again: {error}") from error

@@ -38,7 +38,7 @@ def zero_columns(regressor: Regressor, size: Array) -> Array:
 
 
 class Drift(NamedTuple):
-    """How far the arm is along the `directions` from its first lesson: (3 n,) and (3 n, 3 n)."""
+    """How far the arm is along the `directions` from its first training: (3 n,) and (3 n, 3 n)."""
 
     mean: Array
     covariance: Array

@@ -148,9 +148,8 @@ class Evidence:
         if (ones := structure.constant) is not None:
             # A residual's mean is a zero that is still to be learned. Taken for noise, it never would be.
             outputs = np.arange(len(ones))
-            squares[:-1] -= products[:-1, outputs, ones] ** 2 / (
-                bands.grams[:-1, outputs, ones, ones] + 1e-300
-            )
+            weights = bands.grams[:-1, outputs, ones, ones] + 1e-300
+            squares[:-1] -= products[:-1, outputs, ones] ** 2 / weights
         covariance = np.pad(belief.covariance, (0, 1)).take(structure.cells)
         fitted = split(np.einsum("bjkl,jkl->bj", bands.grams[:-1], covariance)) * self.band_weights
         counts = np.vstack([np.maximum(split(bands.counts[:-1]) - fitted, 0), bands.counts[-1]])

@@ -1,4 +1,4 @@
-"""Finding a steady force in the first lesson, by a search for change points in the regression.
+"""Finding a steady force in the first training, by a search for change points in the regression.
 
 A young model cannot tell such a force from the arm, and takes its end for a contact. But in hindsight, a free
 arm and a force at the tool over some span explain the efforts far better than any arm alone.
@@ -30,7 +30,7 @@ class Block(NamedTuple):
 
 
 class ForceSearch:
-    """Keeps a thinned record of a first lesson's motion, with and without contact."""
+    """Keeps a thinned record of the first motion that is learned, with and without contact."""
 
     def __init__(self, regressor: Regressor) -> None:
         self._regressor = regressor
@@ -41,7 +41,7 @@ class ForceSearch:
     def add(self, segment: Segment) -> bool:
         """Take the next segment, and return whether a search is due."""
         regressor, robot = self._regressor, self._regressor.robot
-        if self._seconds >= TUNING.first_lesson or not segment.moves(robot.unit):
+        if self._seconds >= TUNING.young_until or not segment.moves(robot.unit):
             return False
         thinned = Segment(*(field[::STRIDE] for field in segment))
         rows = thinned.rows(regressor, self._memory)

@@ -65,7 +65,7 @@ class Knowledge:
     @property
     def is_young(self) -> bool:
         """Whether its error on new motion may still pass for a light contact."""
-        return self.moving_seconds < TUNING.first_lesson
+        return self.moving_seconds < TUNING.young_until
 
     def continues(self, earlier: "Knowledge") -> bool:
         """Whether it still holds all of an earlier state's evidence."""
@@ -93,7 +93,7 @@ class Knowledge:
         return Gaussian.unchecked(np.where(regressor.is_friction, np.maximum(mean, 0), mean), covariance)
 
     def friction_ratio(self, regressor: Regressor) -> Gaussian:
-        """Return the belief about each motor's friction (n,), over what it was in the first lesson."""
+        """Return the belief about each motor's friction (n,), over what it was in the first training."""
         rows = friction.typical_rows(regressor, self.experience)
         baseline = np.hypot(rows @ self.posterior.mean, 1e-9)
         shares = rows @ self.drift_directions(regressor) / baseline[:, None]
@@ -132,6 +132,6 @@ class Knowledge:
         )
 
     def as_prior(self, regressor: Regressor, directions: Array) -> "Knowledge":
-        """Return it as the start of a first lesson: `inflated`, and with the drift so far as its baseline."""
+        """Return it as the prior of a new training: `inflated`, with the drift so far as its baseline."""
         fresh = replace(self, posterior=self.belief(regressor), drift=Drift.none(len(regressor.robot.joints)))
         return replace(fresh.inflated(directions), seconds=0.0, moving_seconds=0.0)

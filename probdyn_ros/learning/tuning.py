@@ -12,7 +12,7 @@ class Tuning:
     least_travel: float = 0.005  # distance that some joint covers in a quarter of a second, if the arm moves
     stuck_weight: float = 0.1  # share; a stuck joint's effort says little, as friction holds the rest
     warm_up: float = 5.0  # s of motion, before which the model's own error cannot be told from a contact
-    first_lesson: float = 30.0  # s of motion, before which that error may still pass for a light one
+    young_until: float = 30.0  # s of motion, before which that error may still pass for a light one
 
     # The prior
     scale_over_error: float = 10.0  # a joint's torque scale over the URDF's RMS error in motion
@@ -22,7 +22,7 @@ class Tuning:
     noise_guess: float = 0.02  # of the torque scale; the noise's std before any data
     likeness: float = 0.4  # correlation of rotors and friction between joints, whose drives are of one make
     most_widening: float = 4.0  # of a drive term's prior std; more lets like terms cancel and then diverge
-    hidden_misfit: float = 0.05  # of the URDF's error; a short lesson fits this much slow error away
+    hidden_misfit: float = 0.05  # of the URDF's error; a short training fits this much slow error away
 
     # Evidence
     caution: float = 1.3  # data counts this much less, as fitted residuals understate the slow error
@@ -58,7 +58,7 @@ class Tuning:
     trade: float = 0.4  # dry and viscous friction drift apart by this much of what they do together
     zero: float = 4.0  # stds of the misfit by which a sensor's zero drifts, while friction doubles
 
-    # A steady force in the first lesson
+    # A steady force in the first training
     opening_growth: float = 2.0  # factor by which the motion grows between two searches for one
     opening_gain: float = 2.0  # factor on the misfit's variance that the force must take away
 

@@ -161,9 +161,8 @@ class SequentialUpdate:
     def _drifted(self, now: float, along: Array, filtered: Array, weights: Array) -> drift.Drift:
         old, rows = self.knowledge, filtered[..., :-1]
         minutes, self._aged = 0.0 if self._aged is None else (now - self._aged) / 60, now
-        prior = old.drift.predicted(self._settings.friction_drift * np.sqrt(minutes)).stepped(
-            self._drift_step
-        )
+        walk = self._settings.friction_drift * np.sqrt(minutes)
+        prior = old.drift.predicted(walk).stepped(self._drift_step)
         self._drift_step = 0.0
         if not (old.knows_motion and prior.covariance.any()):
             return old.drift

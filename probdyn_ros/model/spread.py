@@ -37,7 +37,7 @@ def parts(snapshot: Snapshot, robot: Robot, position: Array, velocity: Array, ow
 
 
 def between_runs(snapshot: Snapshot, torque: Array, friction: Array) -> Array:
-    """Return the variance (N, n) of what has changed since the lesson, for a torque and its friction."""
+    """Return the variance (N, n) of what has changed since the training, for a torque and its friction."""
     shares = (TUNING.between_gain * torque) ** 2 + (TUNING.between_friction * friction) ** 2
     return TUNING.between_zero * snapshot.misfit + shares
 

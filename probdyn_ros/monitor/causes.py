@@ -193,9 +193,8 @@ class DriftStep(Cause):
             return Change(self._std)
         # θ has zeros of its own. If the drift's moved too, the two would trade places.
         regressor, joints = self._space.regressor, len(self._zeros)
-        std = self._size * sister_std(regressor, self._space.knowledge) + zero_columns(
-            regressor, self._zeros
-        ).sum(axis=1)
+        zeros = zero_columns(regressor, self._zeros).sum(axis=1)
+        std = self._size * sister_std(regressor, self._space.knowledge) + zeros
         return Change(np.append(self._std[:-joints], np.zeros(joints)), std)
 
 
@@ -219,7 +218,7 @@ class Tilt(Cause):
 
 
 class OtherArm(DriftStep):
-    """Its other parameters show too. They are u, along the directions that the lessons show best."""
+    """Its other parameters show too. They are u, along the directions that the data shows best."""
 
     def columns(self, step: Step) -> Array:
         return step.rows @ self._principal

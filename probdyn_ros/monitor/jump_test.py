@@ -1,6 +1,7 @@
 """A χ² test of the band-passed residual. The model's error is slow, so a hit shows there first."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +18,13 @@ from probdyn_ros.monitor.wrench import force_distance
 
 UNMEASURED = 1e12  # the variance of a joint without an effort
 SETTLING = 5 * TUNING.fast  # s
+
+
+class _Wait(NamedTuple):
+    """A jump waits for a gripper `until` a time, and then counts unless it `is_excused`."""
+
+    until: float
+    is_excused: bool = False
 
 
 class JumpTest:
@@ -38,8 +46,13 @@ class JumpTest:
         self._noise = Noise(len(regressor.robot.joints))
         self._jump = np.zeros(len(regressor.robot.joints))
         self.moving = self._age = self._quiet = 0.0
-        self.jumped = self.stirred = self._rested = self._time = self._waits_until = -np.inf
-        self.waits = self._is_excused = False
+        self.jumped = self.stirred = self._rested = self._time = -np.inf
+        self._wait: _Wait | None = None
+
+    @property
+    def waits(self) -> bool:
+        """Whether the last jump may still turn out to be a gripper's doing."""
+        return self._wait is not None
 
     @property
     def has_settled(self) -> bool:
@@ -113,7 +126,7 @@ class JumpTest:
     def excuse(self) -> None:
         """Take a jump that `waits` for a change of load, which the bank will have taken up in two steps."""
         if self.waits:
-            self._waits_until, self._is_excused = self._time + 2 * TUNING.step, True
+            self._wait = _Wait(self._time + 2 * TUNING.step, is_excused=True)
 
     def test(self, tick: Tick, loads: Array, announcements: Announcements, gripping: Sequence[Tool]) -> bool:
         """Return whether the residual has just jumped. The covariance `loads` begins with that of φ.
@@ -122,8 +135,10 @@ class JumpTest:
         tools could give `waits` for a moment, and counts from then unless it has been excused.
         """
         self._time = tick.time
-        if self.waits and tick.time > self._waits_until:
-            self.waits, self.jumped = False, self.jumped if self._is_excused else tick.time
+        if self._wait and tick.time > self._wait.until:
+            if not self._wait.is_excused:
+                self.jumped = tick.time
+            self._wait = None
         jump, limit, arm = self._jump, self._limits[tick.efforts], self._arm
         if not (self._noise.is_known and jump.dot(jump / self.variance) > limit / 2):
             return False
@@ -153,13 +168,11 @@ class JumpTest:
 
     def _wait_for_gripper(self, tick: Tick, covariance: Array, gripping: Sequence[Tool]) -> None:
         columns = [self._tables[0, :, tool.columns] @ tool.unknown for tool in gripping]
-        if (
-            self._distance(tick, covariance + sum(each @ each.T for each in columns))
-            > self._limits[tick.efforts]
-        ):
-            self.waits = False
+        with_loads = covariance + sum(each @ each.T for each in columns)
+        if self._distance(tick, with_loads) > self._limits[tick.efforts]:
+            self._wait = None
         elif tick.time > self.jumped + TUNING.margin:
-            self.waits, self._waits_until, self._is_excused = True, tick.time + TUNING.gripper_delay, False
+            self._wait = _Wait(tick.time + TUNING.gripper_delay)
 
     def measure_noise(self, tick: Tick, touched: bool) -> None:
         """Count the newest jump as noise, unless a hit is near. Jumps that never pause are noise too."""

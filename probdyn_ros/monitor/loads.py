@@ -47,10 +47,8 @@ class Loads:
             proven = (unproven[0].mean, unproven[0].covariance) if unproven else bank.parameters
             self.carried = self._loads(*proven)
         self.likely = self._loads(*bank.parameters) if unproven else self.carried
-        if (
-            isinstance(cause := bank.event.cause, DeadWeight)
-            and (added := cause.load(bank.disturbance))[0] > 0
-        ):
+        cause = bank.event.cause
+        if isinstance(cause, DeadWeight) and (added := cause.load(bank.disturbance))[0] > 0:
             loads = list(self.likely)
             loads[cause.index] = Load(loads[cause.index].mean + added, loads[cause.index].covariance)
             self.likely = tuple(loads)

@@ -164,7 +164,7 @@ class Monitor:
         tracker, announcements = self.tracker, self.tracker.announcements
         is_declared = tool in announcements.pending and tool in announcements.declared
         is_waiting = any(each.tool == tool and not each.load for each in self._waiting)
-        is_learning = not tracker.space.knowledge.knows_motion or (tracker.is_first_lesson and self.is_moving)
+        is_learning = not tracker.space.knowledge.knows_motion or (tracker.is_young and self.is_moving)
         return not (
             is_declared or is_waiting or is_learning or (self._was_touched and not tracker.expects_contact)
         )

@@ -38,7 +38,7 @@ class Tracker:
         return self.space.last.time if self.space.last else 0.0
 
     @property
-    def is_first_lesson(self) -> bool:
+    def is_young(self) -> bool:
         """Whether the model began in this run, and its errors are still much like light forces or loads."""
         return self._is_first_run and self.space.knowledge.is_young
 
@@ -116,7 +116,7 @@ class Tracker:
         bank.update(step, transitions.log_prior)
 
         self.probation.hold(step.time, learning and not self.expects_contact)
-        if not self.is_first_lesson:  # in which only a force that is felt keeps rows out
+        if not self.is_young:  # in which only a force that is felt keeps rows out
             self.probation.bar_suspects(bank, step.time)
         if not self.expects_contact:
             # At rest, a declared load may still be on its way, and any other is weighed only while it is new.

@@ -40,7 +40,7 @@ class Tuning:
     margin: float = 0.5  # s before and after a contact that are not learned either
     horizon: float = 4.0  # s for which rows wait until contact is ruled out, and a change is new
     new_zero: float = 10.0  # stds of the noise by which a sensor's zero may step at a restart
-    friction_range: float = 2.5  # factor on the first lesson's friction, within which it stays
+    friction_range: float = 2.5  # factor on the first training's friction, within which it stays
     notice: float = 3.0  # s after an announcement within which the load may change
     dwell: float = 0.25  # s of rest after an announcement, in which a gripper is taken to have acted
     gripper_delay: float = 0.15  # s from a change of load until the stream shows its gripper moving

@@ -35,13 +35,13 @@ class DeadEfforts:
 
     That takes time to see, so an effort that has never changed, or has just fallen to exactly zero, is
     withheld already before. A still, noise-free arm keeps its efforts, apart from zeros at the very start.
-    `measured` says whether any effort has ever been other than zero or NaN. A joint's effort `is_needed`
-    unless its role says otherwise, and from when it has first worked.
+    `measured` says whether any effort has ever been other than zero or NaN. An effort is `needed` (n,)
+    from the start, or else from when it has first worked.
     """
 
-    def __init__(self, joints: Sequence[str], scale: Sequence[float], faults: Faults) -> None:
+    def __init__(self, joints: Sequence[str], scale: Sequence[float], needed: Array, faults: Faults) -> None:
         self.dead: Array = np.zeros(len(joints), bool)
-        self.is_needed: Array = np.ones(len(joints), bool)
+        self._is_needed = needed
         self.measured = False
         self._joints, self._scale, self._faults = joints, scale, faults
         self._last: Floats = (math.nan,) * len(joints)
@@ -53,7 +53,11 @@ class DeadEfforts:
     @property
     def failed(self) -> Array:
         """Which joints (n,) are dead, though their efforts are needed."""
-        return self.dead & self.is_needed
+        return self.dead & self._is_needed
+
+    def expect(self, joints: Array) -> None:
+        """Take the efforts of these joints (n,) as needed too."""
+        self._is_needed |= joints
 
     def check(self, time: float, position: Floats, effort: Floats) -> Floats:
         """Return the effort, with NaN for joints where it cannot be trusted."""
@@ -89,7 +93,7 @@ class DeadEfforts:
             else:
                 if stall:
                     del stalls[joint]
-                    self.dead[joint], self.is_needed[joint] = False, True
+                    self.dead[joint], self._is_needed[joint] = False, True
                 first = joint in self._unheard
                 fell = not value and (first or self._fell(joint, last[joint], before[joint]))
                 if first or fell or value == last[joint]:

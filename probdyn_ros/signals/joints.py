@@ -87,24 +87,24 @@ class _Layout(NamedTuple):
 
 
 class JointReader:
-    """Matches samples to `joints` by name, and applies the settings' scales."""
+    """Matches samples to `joints` by name, and applies the settings' scales. `ignored` efforts read NaN."""
 
     def __init__(
-        self, joints: Sequence[str], settings: Settings | None = None, faults: Faults | None = None
+        self,
+        joints: Sequence[str],
+        settings: Settings | None = None,
+        faults: Faults | None = None,
+        ignored: Sequence[bool] | bool = False,
     ) -> None:
         settings, faults = settings or Settings(), faults or Faults()
         self._index = {name: index for index, name in enumerate(joints)}
         self._settings, self._faults = settings, faults
-        scales = (settings.per_joint(name, joints) for name in ("position_scale", "effort_scale"))
+        effort_scale = np.where(ignored, math.nan, settings.per_joint("effort_scale", joints))
+        scales = settings.per_joint("position_scale", joints), effort_scale
         self._position_scale, self._effort_scale = (s.tolist() if (s != 1).any() else None for s in scales)
         self.absent = (math.nan,) * len(joints)
         self._layouts: dict[tuple[str, ...], _Layout] = {}
         self._order: tuple[int, ...] = ()
-
-    def ignore_efforts(self, ignored: Sequence[bool]) -> None:
-        """Read NaN for the efforts of these joints (n,) from now on."""
-        if any(ignored):
-            self._effort_scale = np.where(ignored, math.nan, self._effort_scale or 1.0).tolist()
 
     def read(self, sample: Sample) -> Reading | None:
         """Return the sample's values, unless it says nothing about where these joints are."""

@@ -20,7 +20,7 @@ class Kinematics:
     """Validates and smooths a stream. The stamps alone decide where frames end, so a replay repeats a run."""
 
     def __init__(self, robot: Robot, settings: Settings, period: float = ONLINE_PERIOD) -> None:
-        self.guard = StreamGuard.of(robot, settings)
+        self.guard = StreamGuard(robot, settings)
         self._smoother = Smoother(len(robot.joints), settings.half_width)
         self._period = period
         self._rows: list[Row] = []

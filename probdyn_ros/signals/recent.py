@@ -37,6 +37,6 @@ def newest_motion(samples: Sequence[Sample], robot: Robot, settings: Settings) -
 
 def _last_run(samples: Sequence[Sample], robot: Robot, settings: Settings) -> list[Row]:
     """Return the rows since the last gap or jump. The estimator's own guard reports what is wrong."""
-    guard = StreamGuard.of(robot, settings, quiet=True)
+    guard = StreamGuard(robot, settings, quiet=True)
     rows = [row for sample in samples for row in guard.push(sample)] + guard.flush()
     return rows[max((index for index, row in enumerate(rows) if row.restart), default=0) :]

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.base.errors import ProbdynError
@@ -54,44 +53,25 @@ class StreamGuard:
     guard logs nothing.
     """
 
-    def __init__(
-        self,
-        joints: Sequence[str],
-        settings: Settings,
-        continuous: ArrayLike,
-        velocity_limit: ArrayLike,
-        effort_limit: ArrayLike,
-        quiet: bool = False,
-    ) -> None:
+    def __init__(self, robot: Robot, settings: Settings, quiet: bool = False) -> None:
         self.accepted = 0
-        self._joints = tuple(joints)
-        self._continuous: list[int] = np.flatnonzero(continuous).tolist()
-        self._top_speed = 2 * float(np.linalg.norm(np.clip(velocity_limit, 2.0, 10.0)))
-        self._faults = Faults(quiet)
-        self._unwrapper: Unwrapper | None = None
-        self._weighed: Robot | None = None
-        self._reader = JointReader(joints, settings, self._faults)
+        self._joints = joints = robot.joints
+        self._continuous: list[int] = np.flatnonzero(robot.continuous).tolist()
+        self._top_speed = 2 * float(np.linalg.norm(np.clip(robot.velocity_limit, 2.0, 10.0)))
+        self._faults, roles = Faults(quiet), Roles(robot.description, settings)
+        self._reader = JointReader(joints, settings, self._faults, roles.ignored(joints))
+        revolute = ~(robot.prismatic | robot.continuous)
+        self._unwrapper = Unwrapper(revolute, robot.lower, robot.upper, self._faults)
         self._track = self._new_track(range(len(joints)))
         self._merger = Merger(joints, self._continuous, self._new_track, self._faults)
-        effort_scale = np.clip(effort_limit, 1.0, 100.0).tolist()  # limits may be absent or made up
+        effort_scale = np.clip(robot.effort_limit, 1.0, 100.0).tolist()  # limits may be absent or made up
         self._spikes = SpikeFilter(joints, effort_scale, self._reader.absent, self._faults)
-        self._efforts = DeadEfforts(joints, effort_scale, self._faults)
+        self._efforts = DeadEfforts(joints, effort_scale, ~np.array(roles.optional(joints)), self._faults)
+        self._weighed = robot.copy() if settings.effort_without_gravity else None
         self._last: Row | None = None
         self._elapsed = 0
         self._turns: list[int] = []
         self._marks = [(0.0, 0), (0.0, 0)]
-
-    @classmethod
-    def of(cls, robot: Robot, settings: Settings, quiet: bool = False) -> "StreamGuard":
-        """Return a guard that also knows this robot's roles, its angles' limits and its gravity."""
-        guard = cls(robot.joints, settings, robot.continuous, robot.velocity_limit, robot.effort_limit, quiet)
-        revolute = ~(robot.prismatic | robot.continuous)
-        guard._unwrapper = Unwrapper(revolute, robot.lower, robot.upper, guard._faults)
-        roles = Roles(robot.description, settings)
-        guard._reader.ignore_efforts(roles.ignored(robot.joints))
-        guard._efforts.is_needed = ~np.array(roles.optional(robot.joints))
-        guard._weighed = robot.copy() if settings.effort_without_gravity else None
-        return guard
 
     @property
     def dropped(self) -> Counter[str]:
@@ -102,11 +82,6 @@ class StreamGuard:
     def handled(self) -> Counter[str]:
         """By cause, the samples that were irregular and still used."""
         return self._faults.handled
-
-    @property
-    def counts(self) -> Counter[str]:
-        """`dropped` and `handled` together."""
-        return self.dropped + self.handled
 
     @property
     def dead(self) -> Array:
@@ -122,7 +97,7 @@ class StreamGuard:
 
     def expect_efforts(self, joints: Array) -> None:
         """Take it for a fault if one of these joints (n,) has no effort, wherever it stands."""
-        self._efforts.is_needed |= joints
+        self._efforts.expect(joints)
 
     def push(self, sample: Sample) -> list[Row]:
         """Take a sample, and return the rows that are now certain: usually its own, at once."""
@@ -132,7 +107,7 @@ class StreamGuard:
         if abs(reading.stamp) > LARGEST_STAMP:
             self._faults.drop("absurd stamp", "a stamp does not fit into 64 bits of nanoseconds")
             return []
-        reading = self._unwrapper.take(reading) if self._unwrapper else reading
+        reading = self._unwrapper.take(reading)
         if math.hypot(*reading.position) < LARGEST_POSITION:
             if self._merger.publishers:
                 self._merger.forget()

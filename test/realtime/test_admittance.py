@@ -154,7 +154,7 @@ def test_the_guide_runs_as_it_is_printed(ros, monkeypatch):
     monkeypatch.chdir(ros.folder)
     Path("urdf").symlink_to(ROOT / "urdf")
     taught().save("arm.npz")
-    text = (ROOT / "docs" / "guide-force.md").read_text(encoding="utf-8").replace("\\\n", "")
+    text = (ROOT / "docs" / "hand-guide-and-press.md").read_text(encoding="utf-8").replace("\\\n", "")
     blocks = (
         [shlex.split(line) for line in each.splitlines()]
         for each in re.findall(r"```sh\n(.*?)```", text, re.S)

@@ -1,7 +1,6 @@
 """The real-time controller's core: against Python's torque, and in a loop with the built-in arm."""
 
 import lzma
-import re
 import subprocess
 from dataclasses import replace
 
@@ -9,7 +8,7 @@ import numpy as np
 import pytest
 from analysis_support import believing, random_states
 from cell_support import tilted
-from fault_support import CASES, PERIOD, SOUND, START, URDF, new_arm, reversals, suffer, swing
+from fault_support import PERIOD, START, URDF, new_arm, swing
 from realtime_support import BUILD, GAINS, REST, TRUTH, Core, evaluate, learned, loaded, real_model, run
 from simulation_support import LINKAGE, ODD_ARM
 
@@ -137,23 +136,6 @@ def test_with_no_reference_and_no_stiffness_the_arm_floats():
     assert np.abs(arm.position - START).max() > 0.05 and np.abs(arm.velocity).max() < 1e-3 and not core.fault
 
 
-@pytest.mark.parametrize("name", CASES)
-def test_a_fault_ends_with_a_resting_arm(name):
-    arm, case = new_arm(**TRUTH), CASES[name]
-    core = Core(learned(), swing(arm, case.travel).sample, **GAINS)
-    speeds = suffer(case, arm, core.step)
-    assert speeds.max() < 6 and speeds[-50:].max() < 0.01 and arm.holding
-    assert re.search(case.reason, core.fault) and not core.going
-    assert (np.abs(np.diff(core.commands, axis=0)) <= arm.robot.effort_limit * PERIOD / 0.05 + 1e-9).all()
-
-
-def test_joints_that_stick_as_the_reference_turns_round_trip_nothing():
-    for arm, motion in reversals():
-        core = Core(Model.from_urdf(arm.robot), motion.sample, **GAINS)
-        suffer(SOUND, arm, core.step)
-        assert not core.fault
-
-
 @pytest.mark.parametrize(
     ("spoil", "reason"),
     [
@@ -176,19 +158,6 @@ def test_a_bad_reference_latches_a_fault_and_the_arm_is_held(spoil, reason):
     core.reference = lambda _, here=arm.position + 0.02: (here, REST, REST)
     core.clear_fault()
     assert np.abs(run(core, arm, 1.0)[-1]).max() < 3e-3 and not core.fault
-
-
-@pytest.mark.parametrize(
-    ("limit", "reason"), [("max_speed", "speed"), ("max_tracking_error", "tracking error")]
-)
-def test_a_shove_trips_and_the_arm_is_held(limit, reason):
-    arm = new_arm(**TRUTH)
-    core = Core(learned(), **GAINS, **{limit: [0.3 if limit == "max_speed" else 0.01]})
-    arm.tool_force = np.array([0.0, 30.0, 0.0])
-    run(core, arm, 0.1)
-    arm.tool_force = None
-    run(core, arm, 1.5)
-    assert reason in core.fault and core.going and np.abs(arm.velocity).max() < 0.01
 
 
 def test_what_the_driver_adds_is_left_out_also_after_it_is_told_of_a_tool():

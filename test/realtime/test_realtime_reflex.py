@@ -28,6 +28,6 @@ def test_where_the_driver_adds_its_own_feedback_only_efforts_can_tell(efforts):
 
 
 def test_a_reflex_that_late_commands_have_set_off_does_not_hide_the_swings():
-    case, arm = Case("", late=0.02, onset=0.3, effort=False), new_arm(**TRUTH)
+    case, arm = Case((), late=0.02, onset=0.3, effort=False), new_arm(**TRUTH)
     core = Core(learned(), swing(arm, case.travel).sample, **GAINS)
     assert (suffer(case, arm, core.step, 1.2) < arm.robot.velocity_limit).all() and "swings" in core.fault

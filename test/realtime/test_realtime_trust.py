@@ -103,7 +103,7 @@ def test_efforts_without_gravity_also_show_late_commands():
     def control(stamp, position, velocity, effort):
         return core.step(stamp, position, velocity, effort - arm.robot.gravity_torque(position))
 
-    speeds = suffer(Case("", late=0.2, onset=1.2), arm, control, 2.0, arm.robot)
+    speeds = suffer(Case((), late=0.2, onset=1.2), arm, control, 2.0, arm.robot)
     assert "come late" in core.fault and len(core.commands) > 600 and speeds.max() < 3
 
 

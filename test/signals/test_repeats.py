@@ -11,7 +11,7 @@ CELL = Cell()
 
 
 def rows_of(samples):
-    guard = StreamGuard.of(CELL.robot, Settings())
+    guard = StreamGuard(CELL.robot, Settings())
     return [row for sample in samples for row in guard.push(sample)] + guard.flush(), guard
 
 
@@ -67,7 +67,7 @@ def test_one_slow_joint_sets_the_pace_only_while_it_moves():
 def test_a_driver_that_freezes_with_its_stamp_is_counted_and_not_stored():
     moving = list(CELL.record(CELL.moving(3)).samples())[:200]
     frozen = [moving[-1]._replace(stamp=moving[-1].stamp + min(step, 5) * 10**7) for step in range(1, 1000)]
-    guard = StreamGuard.of(CELL.robot, Settings())
+    guard = StreamGuard(CELL.robot, Settings())
     for sample in moving + frozen:
         guard.push(sample)
     assert guard.dropped == {"repeated row": 994}

@@ -32,7 +32,20 @@ def stream(count=200, rate=100, start=START, offset=0.0):
 
 
 def new_guard(continuous=False, limit=math.inf, **settings):
-    return StreamGuard(JOINTS, Settings(**settings), [continuous] * 3, [limit] * 3, [limit] * 3)
+    """A guard for a chain of three joints. The URDF reader takes a limit of zero for none."""
+    kind, most = "continuous" if continuous else "revolute", 0 if math.isinf(limit) else limit
+    parts = [
+        f'<link name="link{k + 1}"/><joint name="{name}" type="{kind}"><parent link="link{k}"/>'
+        f'<child link="link{k + 1}"/>'
+        f'<limit lower="-99" upper="99" velocity="{most}" effort="{most}"/></joint>'
+        for k, name in enumerate(JOINTS)
+    ]
+    robot = Robot(f'<robot name="chain"><link name="link0"/>{"".join(parts)}</robot>')
+    return StreamGuard(robot, Settings(**settings))
+
+
+def counts(guard):
+    return guard.dropped + guard.handled
 
 
 def run(samples, guard=None, **options):
@@ -62,7 +75,7 @@ def test_a_clean_stream_passes_whole(rate, count):
     assert_true(rows)
     assert column(rows, "time") == pytest.approx(np.arange(count) / rate)
     assert list(column(rows, "restart")) == [True] + [False] * (count - 1)
-    assert not guard.counts
+    assert not counts(guard)
     assert guard.rate == pytest.approx(rate if count > 1 else 0)
 
 
@@ -79,7 +92,7 @@ def test_one_fault_anywhere_costs_at_most_its_own_row(kind, where):
     samples[where : where + 1] = SPOILERS[kind](samples[where], np.random.default_rng(where))
     rows, guard = run(samples)
     assert len(rows) >= 99
-    assert guard.counts or kind in ("lost", "reordered")
+    assert counts(guard) or kind in ("lost", "reordered")
     if not (kind == "absurd stamp" and where in (0, 99)):  # at the ends, a few seconds may be a real gap
         assert_true(rows)
         assert column(rows, "restart").sum() == 1
@@ -110,14 +123,14 @@ def test_a_fault_is_counted_and_logged_with_its_cause(spoil, cause, caplog):
     samples[30:31] = spoil(samples[30])
     with caplog.at_level(logging.INFO):
         rows, guard = run(samples)
-    assert guard.counts == {cause: 1}
+    assert counts(guard) == {cause: 1}
     assert len(rows) + guard.dropped.total() == len(samples)
     assert [message.partition(":")[0] for message in caplog.messages] == [cause]
 
 
 def test_a_lasting_fault_is_logged_once_in_a_while(caplog):
     _, guard = run([copy for sample in stream(6000, rate=20) for copy in (sample, sample)])
-    assert guard.counts["repeated row"] == 6000
+    assert counts(guard)["repeated row"] == 6000
     assert 5 <= len(caplog.messages) <= 10
 
 
@@ -150,7 +163,7 @@ def test_a_break_restarts_and_loses_nothing(later, cause):
     assert len(rows) == 400
     assert list(np.flatnonzero(column(rows, "restart"))) == [0, 200]
     assert 0 < np.diff(column(rows, "time")).min() <= np.diff(column(rows, "time")).max() < 6
-    assert guard.counts == {cause: 1}
+    assert counts(guard) == {cause: 1}
 
 
 def test_lone_rows_between_gaps_are_kept():
@@ -178,7 +191,7 @@ def test_bursts_are_kept():
     rows, guard = run(samples)
     assert len(rows) == 200
     assert column(rows, "restart").sum() == 1
-    assert set(guard.counts) == {"burst"}
+    assert set(counts(guard)) == {"burst"}
 
 
 def test_the_rate_limit_is_named(caplog):
@@ -190,11 +203,11 @@ def test_the_rate_limit_is_named(caplog):
 
 def test_arrival_stands_in_only_for_stamps_that_stay_zero():
     rows, guard = run([s._replace(stamp=0, arrival=s.stamp) for s in stream()])
-    assert len(rows) == guard.counts["no stamp"] == 200
+    assert len(rows) == counts(guard)["no stamp"] == 200
     assert_true(rows)
     rows, guard = run([s._replace(arrival=START + 7 * s.stamp) for s in stream(start=0)])
     assert column(rows, "stamp").tolist() == [sample.stamp for sample in stream(start=0)]
-    assert not guard.counts
+    assert not counts(guard)
 
 
 def test_continuous_joints_are_unwrapped():
@@ -228,7 +241,7 @@ def test_names_are_mapped_and_values_scaled():
     rows, guard = run(samples, joint_map=("x_*=*",), position_scale=(0.5,), effort_scale=(2.0, -3.0, 4.0))
     assert_true(rows)
     assert np.isfinite(column(rows, "effort")).all()
-    assert guard.counts == {"extra joints": 200}
+    assert counts(guard) == {"extra joints": 200}
 
 
 def two_publishers(rate=100, offset=0.0, start=START, pad=False):
@@ -278,7 +291,7 @@ def test_a_dead_effort_is_blank_from_the_start_and_recovers(value):
     assert np.isnan(column(rows, "effort")[1 if value else 0 :, 1]).all()
     assert np.isfinite(column(rows, "effort")[:, [0, 2]]).all()
     assert list(guard.dead) == [False, True, False]
-    assert guard.counts["dead effort"] > 100
+    assert counts(guard)["dead effort"] > 100
     rows, _ = run(samples[200:], guard)
     assert np.isfinite(column(rows, "effort")[1:]).all()
     assert not guard.dead.any()
@@ -351,9 +364,7 @@ def test_every_row_of_a_real_arm_comes_out(recordings, name):
     samples = list(open_recording(recordings / f"{name}.csv.gz").samples())
     robot = Robot.from_file((recordings / name).parent / "robot.urdf", samples[0].names)
     for given in (samples, [sample._replace(effort=()) for sample in samples]):
-        guard = StreamGuard(
-            robot.joints, Settings(), robot.continuous, robot.velocity_limit, robot.effort_limit
-        )
+        guard = StreamGuard(robot, Settings())
         rows, _ = run(given, guard)
         assert [row.stamp for row in rows] == [sample.stamp for sample in samples]
         assert column(rows, "restart").sum() == 1

@@ -15,6 +15,7 @@ from probdyn_ros import (
     Trajectory,
     random_motion,
 )
+from probdyn_ros.control.fault import Cause
 
 URDF = (Path(__file__).resolve().parents[2] / "urdf" / "seven_joint.urdf").read_text()
 START, PERIOD = np.array([0.0, 0.5, 0.0, -0.8, 0.0, 0.5, 0.0]), 0.002
@@ -24,7 +25,7 @@ TRAVEL = np.array([1.5, 0.5, -0.8, 1.0, 1.2, -0.9, 1.4])  # a long way within th
 class Case(NamedTuple):
     """From `onset` on: the values repeat, a joint's velocity is reversed, or commands are `late`, in s."""
 
-    reason: str
+    causes: tuple[Cause, ...]
     frozen: bool = False
     reversed: int | None = None
     late: float = 0.0
@@ -34,14 +35,16 @@ class Case(NamedTuple):
     onset: float = 0.6
 
 
+REPEAT, REVERSED = (Cause.STATES_REPEAT, Cause.STATES_INVALID), (Cause.STATES_DISAGREE, Cause.SWINGS)
+LATE = (Cause.COMMANDS_LATE, Cause.SWINGS, Cause.UNREST)
 CASES = {
-    "repeats in motion": Case("repeat", frozen=True),
-    "repeats in slow motion": Case("repeat", frozen=True, travel=0.03),
-    "repeats without velocity": Case("repeat", frozen=True, velocity=False),
-    **{f"velocity {joint + 1} reversed": Case("differ by|swings", reversed=joint) for joint in range(7)},
-    "velocity reversed in slow motion": Case("differ by|swings", reversed=1, travel=0.1),
+    "repeats in motion": Case(REPEAT, frozen=True),
+    "repeats in slow motion": Case(REPEAT, frozen=True, travel=0.03),
+    "repeats without velocity": Case(REPEAT, frozen=True, velocity=False),
+    **{f"velocity {joint + 1} reversed": Case(REVERSED, reversed=joint) for joint in range(7)},
+    "velocity reversed in slow motion": Case(REVERSED, reversed=1, travel=0.1),
     **{
-        f"commands {late} ms late{how}": Case("come late|swings|speed", late=late / 1000, **more)
+        f"commands {late} ms late{how}": Case(LATE, late=late / 1000, **more)
         for late in (30, 40, 80, 200)
         for how, more in {
             "": {},
@@ -51,7 +54,7 @@ CASES = {
         }.items()
     },
 }
-SOUND = Case("")
+SOUND = Case(())
 
 
 def new_arm(**settings):

@@ -24,6 +24,7 @@ from probdyn_ros import (
     robot_for,
     track,
 )
+from probdyn_ros.control.controller import Activity
 from probdyn_ros.control.realtime import snapshot_text
 from probdyn_ros.control.status import Status
 
@@ -93,6 +94,10 @@ class Core:
     @property
     def fault(self):
         return bridge.fault(self._handle).decode()
+
+    @property
+    def activity(self):
+        return list(Activity)[bridge.activity(self._handle)] if self.going else Activity.INACTIVE
 
     @property
     def is_numb(self):

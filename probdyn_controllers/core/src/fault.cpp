@@ -18,7 +18,7 @@ std::string describe(Fault fault, const std::vector<std::string>& joints) {
     case Cause::reference_lost:
       return "the reference stopped in mid-motion";
     case Cause::hit:
-      return "reflex: the force on the tool was over 'reflex_force'";
+      return "reflex: the force on the arm was over 'reflex_force'";
     case Cause::joint_hit:
       return "reflex: the external torque at " + joint + " was over 'reflex_torque'";
     case Cause::states_invalid:

@@ -76,6 +76,8 @@ const char* set_reflex(Controller* controller, const char* settings) {
 
 bool is_numb(const Controller* controller) { return controller->is_numb(); }
 
+int activity(const Controller* controller) { return static_cast<int>(controller->activity()); }
+
 void clear_fault(Controller* controller) { controller->clear_fault(); }
 
 const char* fault(const Controller* controller) {

@@ -34,10 +34,8 @@ class ControllerNode(BaseNode):
         super().__init__(
             "probdyn_controller", ControllerSettings, ControllerNodeSettings, changeable=changeable
         )
-        settings, wiring = (
-            self.parameters.read(ControllerSettings),
-            self.parameters.read(ControllerNodeSettings),
-        )
+        settings = self.parameters.read(ControllerSettings)
+        wiring = self.parameters.read(ControllerNodeSettings)
         self._lock_step = wiring.lock_step
         self._watches_clock = self.get_parameter("use_sim_time").value and not wiring.lock_step
         self._is_held = wiring.driver_holds or wiring.lock_step or self._watches_clock
@@ -73,7 +71,7 @@ class ControllerNode(BaseNode):
 
     def step(self) -> None:
         controller = self._controller
-        self.loop.spin_once(controller.period if controller.blind else WATCH_PERIOD)
+        self.loop.spin_once(controller.period if controller.arm.is_stale else WATCH_PERIOD)
         state = self._states.newest
         if state is None:
             self._watch_states()
@@ -123,7 +121,7 @@ class ControllerNode(BaseNode):
         if abs(now - self._heard_at) > timeout:
             controller.lose_states()
         due = abs(now - self._sent_at) >= controller.period
-        if controller.blind and due and (command := controller.release()) is not None:
+        if controller.arm.is_stale and due and (command := controller.release()) is not None:
             self._send(command)
 
     def _waits_for_estimator(self) -> bool:

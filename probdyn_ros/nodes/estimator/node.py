@@ -5,14 +5,13 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.clock import Clock, ClockType
 from std_msgs.msg import String
-from std_srvs.srv import SetBool, Trigger
 
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.base.errors import ProbdynError
@@ -37,6 +36,7 @@ from probdyn_ros.nodes.estimator.intake import Intake
 from probdyn_ros.nodes.estimator.interactions import Interactions
 from probdyn_ros.nodes.estimator.outputs import Outputs
 from probdyn_ros.nodes.estimator.remote_steps import RemoteSteps
+from probdyn_ros.nodes.estimator.services import Services
 from probdyn_ros.nodes.estimator.serving import Serving
 from probdyn_ros.nodes.estimator.worker import Worker
 from probdyn_ros.settings.controller import DRIVER_TOOL
@@ -47,7 +47,6 @@ from probdyn_ros.signals.late_joints import LateJoints
 from probdyn_ros.signals.recent import newest_motion
 from probdyn_ros.signals.sample import Sample
 
-NO_FILE = "there is no model file: start the node with the parameter 'model'"
 TURN = 0.01  # s of work on a backlog before references and services are served again
 REFERENCE_TURN = 0.002  # s of publishing predictions before references are served again
 OUTPUT_TURN = 0.0005  # s of publishing predictions, once the next tick may come
@@ -68,9 +67,8 @@ class EstimatorNode(BaseNode):
         self._store = ModelStore(wiring, self._chores, self._worker.do_chore) if wiring.model else None
         model = self._store.load(urdf, self.parameters.given_for(Settings)) if self._store else None
         self._urdf = urdf or (self._borrow_urdf(model) if model else self.wait_for_urdf(wiring))
-        self._candidates = Roles(
-            Description(self._urdf), model.settings if model else self._settings
-        ).candidates()
+        roles = Roles(Description(self._urdf), model.settings if model else self._settings)
+        self._candidates = roles.candidates()
         self._learning, self._expectation = wiring.learning, Expectation(self, self._expect_contact)
         self._has_given_prior = bool(model and not model.seconds)
         self._first: list[Sample] = []
@@ -96,12 +94,7 @@ class EstimatorNode(BaseNode):
         self._diagnostics = Diagnostics(self, self._intake, self._store, self._worker)
         self._status = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self.create_timer(1.0, self._report, clock=Clock(clock_type=ClockType.STEADY_TIME))
-        self.create_service(Trigger, "~/save", self._save)
-        self.create_service(Trigger, "~/reset", self._trigger(self._reset))
-        self.create_service(Trigger, "~/roll_back", self._trigger(self._roll_back))
-        self.create_service(Trigger, "~/payload_changed", self._trigger(self._payload_changed))
-        self.create_service(Trigger, "~/tare", self._trigger(self._tare))
-        self.create_service(SetBool, "~/set_learning", self._set_learning)
+        Services(self, lambda: self.estimator, self._store, self._reset, self._set_learning)
 
     def step(self) -> None:
         """Take in the joint states, answer references and services, and publish predictions.
@@ -274,32 +267,6 @@ class EstimatorNode(BaseNode):
         message.header.stamp = self.get_clock().now().to_msg()
         self._status.publish(message)
 
-    def _save(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response | Future:
-        if not self._store:
-            return Trigger.Response(message=NO_FILE)
-        if not self.estimator:
-            return Trigger.Response(message="no joint states have come yet")
-        path, answer = self._store.path, Future[Trigger.Response]()
-        self._store.save(self.estimator.model).add_done_callback(
-            lambda save: answer.set_result(
-                Trigger.Response(success=not save.result(), message=save.result() or f"saved {path}")
-            )
-        )
-        return answer
-
-    def _trigger(self, action: Callable[[Estimator], str]) -> Callable[..., Trigger.Response]:
-        def serve(*_: object) -> Trigger.Response:
-            try:
-                if not self.estimator:
-                    raise ProbdynError("no joint states have come yet")
-                done = action(self.estimator)
-            except ProbdynError as error:
-                return Trigger.Response(message=str(error))
-            self.get_logger().info(done)
-            return Trigger.Response(success=True, message=done)
-
-        return serve
-
     def _reset(self, estimator: Estimator) -> str:
         prior = None
         with suppress(ProbdynError):  # the diagnostics already say why they stay out
@@ -307,32 +274,14 @@ class EstimatorNode(BaseNode):
         self._start_anew(estimator, prior)
         return "back to the URDF"
 
-    def _roll_back(self, estimator: Estimator) -> str:
-        def restore(model: Model) -> Model:
-            estimator.restore(model)
-            return estimator.model
-
-        if not self._store:
-            raise ProbdynError(NO_FILE)
-        return f"back to {self._store.roll_back(estimator.model, restore)}"
-
-    def _payload_changed(self, estimator: Estimator) -> str:
-        estimator.payload_changed()
-        return "learning the payload"
-
-    def _tare(self, estimator: Estimator) -> str:
-        estimator.tare()
-        return "tared"
-
     def _expect_contact(self, expected: bool) -> None:
         if self.estimator:
             self.estimator.expect_contact(expected)
 
-    def _set_learning(self, request: SetBool.Request, _: SetBool.Response) -> SetBool.Response:
-        self._learning = request.data
+    def _set_learning(self, learning: bool) -> None:
+        self._learning = learning
         if self.estimator:
-            self.estimator.learning = request.data
-        return SetBool.Response(success=True, message="learning" if request.data else "paused")
+            self.estimator.learning = learning
 
 
 def main() -> None:

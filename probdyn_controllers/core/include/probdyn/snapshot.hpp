@@ -1,4 +1,4 @@
-// What the Python package has learned about an arm, as plain numbers. docs/realtime.md gives the format.
+// What the Python package has learned about an arm, as plain numbers. control/realtime.py has the format.
 #pragma once
 
 #include <Eigen/Geometry>
