@@ -1,1 +1,1 @@
-"""What every layer uses: errors, array types and safe writing."""
+"""What every layer uses: errors, limits on input, array types, and finding, reading and writing files."""

@@ -1,4 +1,4 @@
-"""Where the package's own URDFs, configuration and launch files are."""
+"""Where ROS packages keep their files, and where our own URDFs, configuration and launch files are."""
 
 from pathlib import Path
 
@@ -7,12 +7,24 @@ from probdyn_ros.base.errors import ProbdynError
 PACKAGE = Path(__file__).resolve().parents[1]
 
 
+def share_folders() -> list[Path]:
+    """Return the folders that hold the packages of the sourced ROS workspaces: none without ROS."""
+    try:
+        from ament_index_python import get_search_paths
+
+        return [Path(prefix, "share") for prefix in get_search_paths()]
+    except (ImportError, OSError):  # ROS is not installed, or not sourced
+        return []
+
+
 def resource(folder: str, name: str) -> Path:
     """Return the path of a shipped file, such as `resource("config", "default.yaml")`.
 
-    A checkout has these folders beside the package. pip and colcon put them in `share` of the prefix.
+    A checkout has these folders beside the package. colcon puts them in a workspace's `share`, and pip in
+    the `share` of the prefix that it installs to.
     """
-    for root in (PACKAGE.parent, *(prefix / "share" / PACKAGE.name for prefix in PACKAGE.parents)):
+    shares = [*share_folders(), *(prefix / "share" for prefix in PACKAGE.parents)]
+    for root in (PACKAGE.parent, *(share / PACKAGE.name for share in shares)):
         if (root / folder / name).is_file():
             return root / folder / name
     raise ProbdynError(f"{folder}/{name} is not among the files of {PACKAGE.name}: install the package again")

@@ -31,9 +31,10 @@ def manifests(file: Path) -> Iterator[Path]:
 @cache
 def find(package: str, file: Path) -> str:
     """Return a package's folder: in a sourced workspace, or else in the source checkout."""
-    for prefix in filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep)):
-        if Path(prefix, "share/ament_index/resource_index/packages", package).is_file():
-            return os.path.join(prefix, "share", package)
+    with suppress(ImportError, OSError, LookupError, ValueError):  # no ROS, no workspace, or not in it
+        from ament_index_python import get_package_share_directory
+
+        return get_package_share_directory(package)
     for manifest in manifests(file):
         with suppress(OSError, ET.ParseError):
             if (ET.parse(manifest).findtext("name") or "").strip() == package:
@@ -42,14 +43,11 @@ def find(package: str, file: Path) -> str:
 
 
 def main(seconds: str, memory: str, file: str, *assignments: str) -> None:
-    """Expand the file."""
-    for kind, most in (
-        (resource.RLIMIT_CPU, seconds),
-        (resource.RLIMIT_DATA, memory),
-        (resource.RLIMIT_CORE, 0),
-    ):
+    """Expand the file within `seconds` of CPU time and `memory` bytes."""
+    limits = {resource.RLIMIT_CPU: int(seconds), resource.RLIMIT_DATA: int(memory), resource.RLIMIT_CORE: 0}
+    for kind, most in limits.items():
         with suppress(ValueError):  # the limit is lower already
-            resource.setrlimit(kind, (int(most), int(most)))
+            resource.setrlimit(kind, (most, most))
     import xacro
     from xacro import substitution_args
 

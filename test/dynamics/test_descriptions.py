@@ -41,6 +41,22 @@ def test_arguments_are_passed_and_packages_are_found_in_the_checkout(vendor, arg
     assert robot.parameters[0] == 2.5 and 'name="my arm"' in robot.urdf
 
 
+def test_a_sourced_workspace_beats_the_checkout(vendor, tmp_path, monkeypatch):
+    pytest.importorskip("ament_index_python")
+    share = tmp_path / "install" / "share"
+    package(share / "parts_description", "parts_description", body=ARM.replace("$(arg mass)", "7"))
+    (index := share / "ament_index" / "resource_index" / "packages").mkdir(parents=True)
+    (index / "parts_description").touch()
+    monkeypatch.setenv("AMENT_PREFIX_PATH", str(share.parent))
+    assert Robot.from_file(vendor, xacro_arguments={"name": "a", "mass": 1}).parameters[0] == 7
+
+
+def test_packages_are_found_without_ros(vendor, tmp_path, monkeypatch):
+    (tmp_path / "ament_index_python.py").write_text("raise ImportError")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    assert Robot.from_file(vendor, xacro_arguments={"name": "a", "mass": 1}).parameters[0] == 1
+
+
 def test_the_flag_beats_the_parameter_file(vendor, tmp_path):
     (tmp_path / "arm.yaml").write_text(
         "probdyn: {ros__parameters: {xacro_arguments: ['name:=a', 'mass:=1']}}"
@@ -49,16 +65,9 @@ def test_the_flag_beats_the_parameter_file(vendor, tmp_path):
         "time,a.position,a.effort\n"
         + "".join(f"{i / 100},{math.sin(i / 50)},{math.cos(i / 9)}\n" for i in range(600))
     )
-    words = [
-        tmp_path / "swing.csv",
-        "--urdf",
-        vendor,
-        "--config",
-        tmp_path / "arm.yaml",
-        "--out",
-        tmp_path / "m.npz",
-    ]
-    assert main(["fit", *map(str, words), "--xacro-arg", "mass:=3", "--xacro-arg", "name:=it's mine"]) == 0
+    words = ["fit", f"{tmp_path}/swing.csv", "--urdf", str(vendor), "--config", f"{tmp_path}/arm.yaml"]
+    words += ["--xacro-arg", "mass:=3", "--xacro-arg", "name:=it's mine"]
+    assert main([*words, "--out", f"{tmp_path}/m.npz"]) == 0
     assert Model.load(tmp_path / "m.npz").robot.parameters[0] == 3
 
 
@@ -74,11 +83,8 @@ def test_what_is_missing_is_named(vendor, tmp_path):
 
 def test_a_moment_that_is_negative_by_round_off_is_zero():
     def robot(moment):
-        return Robot(
-            f'<robot name="r">{ARM}</robot>'.replace("$(arg mass)", "1").replace(
-                'ixx="0.01"', f'ixx="{moment}"'
-            )
-        )
+        arm = ARM.replace("$(arg mass)", "1").replace('ixx="0.01"', f'ixx="{moment}"')
+        return Robot(f'<robot name="r">{arm}</robot>')
 
     np.testing.assert_array_equal(robot(-5e-20).parameters, robot(0).parameters)
     with pytest.raises(ProbdynError, match="negative moment"):
@@ -102,7 +108,5 @@ def test_a_small_arm_with_placeholder_limits_works_with_defaults(tmp_path, capsy
         assert main([*command.split(), "--urdf", str(urdf)]) == 0
     output, model = capsys.readouterr(), Model.load(tmp_path / "arm.npz")
     assert not output.err and "hint" not in output.out
-    assert (
-        np.abs(read_motion(tmp_path / "run.csv", model.robot).effort).max() < 1.5
-        and model.noise_std.max() < 0.02
-    )
+    assert np.abs(read_motion(tmp_path / "run.csv", model.robot).effort).max() < 1.5
+    assert model.noise_std.max() < 0.02
