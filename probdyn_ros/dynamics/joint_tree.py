@@ -1,5 +1,6 @@
 """A description's moving joints as a tree, with the sizes by which a finger or a lift is told from an arm."""
 
+import math
 from collections import defaultdict
 from dataclasses import dataclass, field
 
@@ -59,9 +60,8 @@ def joint_tree(description: Description) -> dict[str, TreeJoint]:
             if mover:
                 mover.children.append(node)
             stroke = joint.upper - joint.lower
-            links.append(
-                (joint.child, node, start + (stroke if node.slides and stroke < float("inf") else 0))
-            )
+            end = start + stroke if node.slides and math.isfinite(stroke) else start
+            links.append((joint.child, node, end))
     for node in reversed(tree.values()):
         node.carried += node.mass
         if parent := node.parent:

@@ -1,4 +1,4 @@
-"""How far an arm may be from its URDF, judged from the URDF alone."""
+"""What the URDF alone suggests: the prior spread of the links' parameters, and the joints' strength."""
 
 import numpy as np
 
@@ -42,7 +42,7 @@ def torque_scale(robot: Robot) -> Array:
 
 
 def guessed_torque_scale(robot: Robot) -> Array:
-    """Return a large torque for each joint (n,), from the links alone. A wrist's drive is never tiny."""
+    """Return a large torque for each joint (n,) from the links alone, with a floor for light wrists."""
     needed = _needed_torque(robot)
     return np.maximum(2 * needed, 0.3 * needed.max())
 
@@ -62,15 +62,13 @@ def probe_poses(robot: Robot) -> Array:
 
 
 def _needed_torque(robot: Robot) -> Array:
+    """The most that each joint needs to hold the arm and accelerate it briskly, over the probe poses."""
     guessed = robot.parameters.reshape(-1, 10).copy()
     bodies = np.outer(_masses(robot), LEAST_RADIUS**POWERS * [1, 0, 0, 0, 1, 0, 1, 0, 0, 1])
     guessed[lacks_inertia(robot)] = bodies[lacks_inertia(robot)]
     arm = robot.copy(guessed.ravel())
-    poses = probe_poses(robot)
-    needed = np.max(
-        [np.abs(arm.gravity_torque(q)) + BRISK * np.diag(arm.mass_matrix(q)) for q in poses], axis=0
-    )
-    return np.maximum(needed, 1e-3)
+    needed = [np.abs(arm.gravity_torque(q)) + BRISK * np.diag(arm.mass_matrix(q)) for q in probe_poses(robot)]
+    return np.maximum(np.max(needed, axis=0), 1e-3)
 
 
 def _lengths(robot: Robot) -> Array:

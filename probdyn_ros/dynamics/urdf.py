@@ -1,4 +1,4 @@
-"""Checking the part of a URDF that dynamics depends on."""
+"""The links, joints and inertias of a URDF's text, parsed and checked."""
 
 import logging
 import math
@@ -15,9 +15,7 @@ import pinocchio as pin
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.base.errors import ProbdynError
 from probdyn_ros.base.limits import MAX_LINKS
-from probdyn_ros.dynamics.urdf_file import check_extent, read_urdf, xml_text
-
-__all__ = ["AS_TENSOR", "INERTIA", "Description", "move_zero", "read_urdf", "xml_text"]
+from probdyn_ros.dynamics.urdf_file import check_extent, xml_text
 
 MOVING = ("revolute", "continuous", "prismatic")
 INERTIA = ("ixx", "ixy", "ixz", "iyy", "iyz", "izz")
@@ -92,7 +90,7 @@ class Description:
         return 0.0
 
     def followers(self, joints: Collection[str]) -> dict[str, Mimic]:
-        """Return the mimic joints that are not among `joints`, each with its last leader."""
+        """Return the mimic joints outside `joints`. A chain of them is traced to `joints`, or to its end."""
         found = {}
         for name in self.moving:
             whole, passed = Mimic(name, 1.0, 0.0), set()
@@ -161,9 +159,10 @@ class Description:
         children: dict[str, list[str]] = {}
         for joint in self.joints.values():
             children.setdefault(joint.parent, []).append(joint.child)
-        for link in roots:
-            roots += children.get(link, [])
-        if len(roots) < len(self._links):
+        reached = list(roots)
+        for link in reached:
+            reached += children.get(link, [])
+        if len(reached) < len(self._links):
             raise ProbdynError("the URDF's joints form a loop: a URDF must be a tree")
         return roots[0]
 
@@ -210,47 +209,45 @@ def _text(values: Collection[float]) -> str:
 
 
 def _read_joint(name: str, element: ET.Element) -> Joint:
+    owner = f"joint {name!r}"
+
     def attribute(tag: str, key: str) -> str | None:
         child = element.find(tag)
         return None if child is None else child.get(key)
 
     def number(tag: str, key: str) -> float:
-        return _numbers(element.find(tag), key, (0.0,), f"joint {name!r}", finite=tag != "limit")[0]
+        return _numbers(element.find(tag), key, (0.0,), owner, finite=tag != "limit")[0]
 
     kind, parent, child = element.get("type", ""), attribute("parent", "link"), attribute("child", "link")
     if kind not in (*MOVING, "fixed", "floating", "planar"):
-        raise ProbdynError(f"joint {name!r} has the type {kind!r}: use {', '.join(MOVING)} or fixed")
+        raise ProbdynError(f"{owner} has the type {kind!r}: use {', '.join(MOVING)} or fixed")
     if not (parent and child):
-        raise ProbdynError(f"joint {name!r} lacks a parent or a child link: name both")
+        raise ProbdynError(f"{owner} lacks a parent or a child link: name both")
     lower, upper = number("limit", "lower"), number("limit", "upper")
     if kind == "continuous" or lower >= upper:
         lower, upper = -math.inf, math.inf
     velocity, effort = (max(number("limit", key), 0.0) or math.inf for key in ("velocity", "effort"))
-    drive = number("dynamics", "damping"), number("dynamics", "friction")
+    damping, friction = number("dynamics", "damping"), number("dynamics", "friction")
     mimic = None
     if (leader := attribute("mimic", "joint")) is not None:
-        (multiplier,) = _numbers(element.find("mimic"), "multiplier", (1.0,), f"joint {name!r}")
+        (multiplier,) = _numbers(element.find("mimic"), "multiplier", (1.0,), owner)
         mimic = Mimic(leader, multiplier, number("mimic", "offset"))
-    offset = math.hypot(*_numbers(element.find("origin"), "xyz", (0, 0, 0), f"joint {name!r}"))
-    return Joint(name, kind, parent, child, mimic, offset, lower, upper, velocity, effort, *drive)
+    offset = math.hypot(*_numbers(element.find("origin"), "xyz", (0, 0, 0), owner))
+    return Joint(name, kind, parent, child, mimic, offset, lower, upper, velocity, effort, damping, friction)
 
 
 def _checked_origin(element: ET.Element, owner: str) -> ET.Element:
-    origin = element.find("origin")
-    return ET.Element(
-        "origin", {key: _text(_numbers(origin, key, (0, 0, 0), owner)) for key in ("xyz", "rpy")}
-    )
+    pose = {key: _text(_numbers(element.find("origin"), key, (0, 0, 0), owner)) for key in ("xyz", "rpy")}
+    return ET.Element("origin", pose)
 
 
 def _checked_inertial(link: str, source: ET.Element) -> ET.Element:
     owner = f"link {link!r}"
     (mass,) = _numbers(source.find("mass"), "value", (0.0,), owner)
-    values = [_numbers(source.find("inertia"), key, (0.0,), owner)[0] for key in INERTIA]
-    mass = 0.0 if -ROUND_OFF < mass < 0 else mass
-    values = [
-        0.0 if key[1] == key[2] and -ROUND_OFF < v < 0 else v for key, v in zip(INERTIA, values, strict=True)
-    ]
-    tensor = np.array(values)[AS_TENSOR]
+    inertia = {key: _numbers(source.find("inertia"), key, (0.0,), owner)[0] for key in INERTIA}
+    mass = _without_round_off(mass)
+    inertia |= {key: _without_round_off(inertia[key]) for key in ("ixx", "iyy", "izz")}
+    tensor = np.array(list(inertia.values()))[AS_TENSOR]
     if mass < 0 or np.diagonal(tensor).min() < 0:
         what = "mass" if mass < 0 else "moment of inertia"
         raise ProbdynError(f"{owner} has a negative {what}, which is impossible: correct its <inertial>")
@@ -265,5 +262,9 @@ def _checked_inertial(link: str, source: ET.Element) -> ET.Element:
     inertial = ET.Element("inertial")
     inertial.append(_checked_origin(source, owner))
     ET.SubElement(inertial, "mass", value=_text([mass]))
-    ET.SubElement(inertial, "inertia", {key: _text([v]) for key, v in zip(INERTIA, values, strict=True)})
+    ET.SubElement(inertial, "inertia", {key: _text([value]) for key, value in inertia.items()})
     return inertial
+
+
+def _without_round_off(value: float) -> float:
+    return 0.0 if -ROUND_OFF < value < 0 else value

@@ -33,10 +33,7 @@ def read_urdf(path: PathLike, xacro_arguments: XacroArguments = ()) -> str:
         has_macros = check_extent(content)
     except ProbdynError:
         raise
-    except (
-        ValueError,
-        LookupError,
-    ) as error:  # expat reads only UTF-8, UTF-16 and one-byte encodings
+    except (ValueError, LookupError) as error:  # expat reads only UTF-8, UTF-16 and one-byte encodings
         raise ProbdynError(
             f"the URDF {path} declares an encoding that cannot be read ({error}): "
             'save it as UTF-8, with encoding="UTF-8" in its first line'

@@ -18,14 +18,14 @@ from rclpy.signals import SignalHandlerOptions
 from std_msgs.msg import String
 
 from probdyn_ros.base.errors import ProbdynError
-from probdyn_ros.dynamics.urdf import read_urdf
+from probdyn_ros.dynamics.urdf_file import read_urdf
 from probdyn_ros.nodes.loop import Loop
 from probdyn_ros.nodes.parameters import Parameters
 from probdyn_ros.settings.declaration import Declared
 from probdyn_ros.settings.description import DescriptionSettings
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-WARNING_PERIOD = 10.0
+WARNING_PERIOD = 10.0  # s between repeats of one warning
 DISCOVERY_TIME = 3.0  # s in which a running publisher is found
 DELIVERY_TIME = 0.5  # s; acknowledgements can take 3 s, but the data itself does not
 
@@ -75,11 +75,11 @@ class BaseNode(Node):
             return source.robot_description
         heard: list[String] = []
         subscription = self.create_subscription(String, "robot_description", heard.append, LATCHED)
-        patience = time.monotonic() + DISCOVERY_TIME
+        deadline = time.monotonic() + DISCOVERY_TIME
         while not heard:
-            if optional and time.monotonic() > patience:
-                break
-            if not optional and time.monotonic() > patience:
+            if time.monotonic() > deadline:
+                if optional:
+                    break
                 self.warn(
                     f"waiting for a URDF on {subscription.topic_name}: "
                     "start robot_state_publisher, or set the parameter 'urdf' to the file's path"
