@@ -9,7 +9,7 @@ from probdyn_ros.analysis.inspection.summary import inspect
 from probdyn_ros.cli import common
 from probdyn_ros.cli.tables import print_table, say
 from probdyn_ros.recordings.motion import read_motion
-from probdyn_ros.settings.estimator import ROLES
+from probdyn_ros.settings.estimator import Role
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -42,9 +42,9 @@ def _print(found: dict[str, Any]) -> None:
     if found["sources"]:
         say(f"It has learned from {', '.join(found['sources'])}.")
     say(f"Learned from {found['seconds']:.1f} s of data on {len(found['joints'])} joints.")
-    for role in ROLES:
+    for role in Role:
         if names := [name for name, each in found["roles"].items() if each == role]:
-            say(f"Joints with the role {role}: {', '.join(names)}.")
+            say(f"Joints with the role {role.value}: {', '.join(names)}.")
     if found["proven"]:
         say("It is proven, so controllers may use it.")
     else:

@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Collection, Sequence
-from enum import Enum
-from fnmatch import fnmatchcase
 
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.base.errors import ProbdynError, unknown_name
 from probdyn_ros.dynamics.joint_tree import TreeJoint, joint_tree
 from probdyn_ros.dynamics.urdf import Description
-from probdyn_ros.settings.estimator import Settings
+from probdyn_ros.settings.estimator import Role, Settings
+from probdyn_ros.settings.patterns import matches, split_entry
 
 FINGER_REACH = 0.25  # m; the longest fingers of robot hands are under 0.2
 JAW_SHARE = 1 / 3  # of the arm's length, which a jaw with one motor may reach if that is more
@@ -19,33 +18,21 @@ WHOLE_ARM = 6  # joints, which reach any pose
 GRIPPER_WORDS = re.compile("^(?!.*(wrist|roll|pitch|yaw)).*(gripper|finger|thumb|knuckle|jaw|claw)", re.I)
 
 
-class Role(str, Enum):
-    """The values of the setting `joint_roles`."""
-
-    LEARNED = "learned"
-    MOVING = "moving"  # its motion counts, but it has no usable effort
-    GRIPPER = "gripper"  # its motion announces a change of load
-    FIXED = "fixed"  # held at zero
-
-
 class Roles:
     """`given` has the roles that the setting names, and `grippers` the joints that are part of one.
 
-    The stream decides about the others. `carriers` are the slides that carry a whole arm, as a rail or a lift
-    does. Their drives often hide the arm's force, so their efforts must first be borne out.
+    The data decides about the others. `carriers` are the slides that carry a whole arm, as a rail or a lift
+    does. Their drives often hide the arm's force, so their efforts count only once they prove to show it.
     """
 
     def __init__(self, description: Description, settings: Settings | None = None) -> None:
         self._description, settings = description, settings or Settings()
         self._tree = tree = joint_tree(description)
         self._leaders = {name: mimic.leader for name, mimic in description.followers(()).items()}
-        self._entries = [
-            (pattern.strip(), Role(role.strip()))
-            for pattern, _, role in (entry.rpartition("=") for entry in settings.joint_roles)
-        ]
+        self._entries = [(pattern, Role(role)) for pattern, role in map(split_entry, settings.joint_roles)]
         for pattern, role in self._entries:
             may_lack = role is Role.GRIPPER or GRIPPER_WORDS.search(pattern)
-            if not may_lack and not any(_matches(name, pattern) for name in tree):
+            if not may_lack and not any(matches(name, pattern) for name in tree):
                 raise unknown_name("moving joint in the setting 'joint_roles'", pattern, tree)
         self.given = {name: given for name in tree if (given := self._given(name))}
 
@@ -108,7 +95,10 @@ class Roles:
         return [name in fingers or self.given.get(name) is Role.MOVING for name in joints]
 
     def optional(self, joints: Sequence[str]) -> list[bool]:
-        """Return which of them need no effort: those, and what stands before an arm or apart from all."""
+        """Return which of a model's joints may lack an effort.
+
+        They are the ignored ones, those that carry a whole arm, and those in no chain with another joint.
+        """
         found: dict[str, bool] = {}
         for name, ignored in zip(joints, self.ignored(joints), strict=True):
             node = self._tree[name]
@@ -120,7 +110,7 @@ class Roles:
         return list(found.values())
 
     def settled(self, joints: Sequence[str], learned_from: Array) -> dict[str, Role]:
-        """Return every moving joint's role, once a model has learned from some of its efforts (n,)."""
+        """Return every moving joint's role, given whose efforts (n,) a model has `learned_from`."""
         roles = dict.fromkeys(self.grippers.difference(joints) | self.fingers(joints), Role.GRIPPER)
         for name, is_used, is_ignored in zip(joints, learned_from, self.ignored(joints), strict=True):
             is_awaited = not (learned_from.any() or is_ignored or name in self.carriers)
@@ -143,7 +133,7 @@ class Roles:
         return {name: found[name] for name in self._tree if name in found and name in left}
 
     def _given(self, name: str) -> Role | None:
-        return next((role for pattern, role in self._entries if _matches(name, pattern)), None)
+        return next((role for pattern, role in self._entries if matches(name, pattern)), None)
 
     def _fingers(self) -> list[TreeJoint]:
         """Return each finger's first joint. A hand has several small ones, or one that is plainly a jaw."""
@@ -163,10 +153,6 @@ class Roles:
         """Leave out the rods of a linkage, which follow a joint of the arm."""
         beyond = {each.joint.name for each in node.branch()[1:]}
         return [child for child in node.children if self.leader(child.joint.name) in beyond]
-
-
-def _matches(name: str, pattern: str) -> bool:
-    return fnmatchcase(name, re.sub(r"[?\[]", r"[\g<0>]", pattern))  # only * is special
 
 
 def _motors(joints: list[TreeJoint]) -> list[TreeJoint]:
@@ -194,7 +180,8 @@ def _is_jaw(node: TreeJoint) -> bool:
 
 
 def _carries_arm(node: TreeJoint) -> bool:
+    """It is a slide with an arm's turning joints after it, and hardly any before it."""
     if not node.slides:
         return False
-    turning = [sum(not each.slides for each in _motors(side)) for side in (node.before(), node.branch())]
-    return turning[0] < FEWEST_CARRIERS <= turning[1]
+    before, after = (sum(not each.slides for each in _motors(x)) for x in (node.before(), node.branch()))
+    return before < FEWEST_CARRIERS <= after

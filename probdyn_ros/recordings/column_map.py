@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from probdyn_ros.settings.patterns import as_regex, split_entry
+
 NUMBERED = re.compile(r"#(\d+)")  # a joint that a table gives by its number alone
 
 
@@ -15,10 +17,9 @@ class Rule(NamedTuple):
 
     @classmethod
     def of(cls, entry: str) -> "Rule":
-        """Return that of an entry `theirs=ours`, in which one `*` on both sides matches any text."""
-        theirs, _, ours = (part.strip() for part in entry.rpartition("="))
-        text = r"(\d+)" if "#*" in ours else "(.+)"
-        pattern = re.compile(re.escape(theirs).replace(r"\*", text), re.IGNORECASE)
+        """Return the rule of an entry `theirs=ours`, in which one `*` on both sides matches any text."""
+        theirs, ours = split_entry(entry)
+        pattern = re.compile(as_regex(theirs, r"\d+" if "#*" in ours else ".+"), re.IGNORECASE)
         return cls(pattern, ours.replace("\\", r"\\").replace("*", r"\g<1>"))
 
 
@@ -30,6 +31,7 @@ class Vendor(NamedTuple):
     joints: tuple[str, ...] = ()
 
 
+_UR_PARTS = ("shoulder_pan", "shoulder_lift", "elbow", "wrist_1", "wrist_2", "wrist_3")
 VENDORS = (
     Vendor(  # Universal Robots' RTDE recorder, with the joints of ur_description
         ("actual_q_0",),
@@ -40,9 +42,7 @@ VENDORS = (
             "actual_current_*=#*.effort",
             "actual_current_as_torque_*=#*.effort",
         ),
-        tuple(
-            f"{x}_joint" for x in ("shoulder_pan", "shoulder_lift", "elbow", "wrist_1", "wrist_2", "wrist_3")
-        ),
+        tuple(f"{part}_joint" for part in _UR_PARTS),
     ),
     Vendor(  # libfranka's logToCSV
         ("state.q[0]", "state.tau_j[0]"),

@@ -89,9 +89,4 @@ class PropagationSettings(Declared):
 
 def per_joint(settings: Declared, name: str, joints: Sequence[str], default: Array | float = 0.0) -> Array:
     """Return a list setting with one value for each joint, or `default` if it is empty."""
-    values = getattr(settings, name)
-    if len(values) not in (0, 1, len(joints)):
-        raise ProbdynError(
-            f"{name!r} has {len(values)} values: give one, or one for each of {', '.join(joints)}"
-        )
-    return np.zeros(len(joints)) + (values or default)
+    return settings.per_joint(name, joints) if getattr(settings, name) else np.zeros(len(joints)) + default

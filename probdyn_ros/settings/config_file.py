@@ -18,16 +18,7 @@ PARAMETERS = "ros__parameters"
 LAYOUT = f"put the settings under `{NODE}:` or `/**:`, and then `{PARAMETERS}:`"
 WILDCARDS = {"*": "/[^/]+", "**": "(/[^/]+)*"}
 ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides")
-TRUTH = {
-    "y": True,
-    "yes": True,
-    "true": True,
-    "on": True,
-    "n": False,
-    "no": False,
-    "false": False,
-    "off": False,
-}
+TRUE, FALSE = ("y", "yes", "true", "on"), ("n", "no", "false", "off")
 
 log = logging.getLogger(__name__)
 
@@ -75,10 +66,9 @@ def _merge(sections: list[_Section]) -> dict[str, Any]:
         found = f", only for {', '.join(section.name for section in sections)}" if sections else ""
         raise ProbdynError(f"there is no section for the node {NODE}{found}: {LAYOUT}")
     # A command has no namespace, so take the node that the file is most specific about.
-    nodes = {
-        _node_meant(section) for section in ours if section.parts[-1] == NODE and section.parts[0] != "**"
-    }
-    nodes = nodes or {_node_meant(section) for section in ours if section.parts[0] != "**"} or {f"/{NODE}"}
+    placed = [section for section in ours if section.parts[0] != "**"]
+    named = [section for section in placed if section.parts[-1] == NODE]
+    nodes = {_node_meant(section) for section in named or placed} or {f"/{NODE}"}
     choices = [
         {key: value for section in ours if section.applies_to(node) for key, value in section.values.items()}
         for node in sorted(nodes)
@@ -148,8 +138,8 @@ def _scalar(name: str, node: yaml.Node) -> Any:
     text = node.value
     if node.style in ("'", '"') or "_" in text:
         return text
-    if text.lower() in TRUTH:
-        return TRUTH[text.lower()]
+    if text.lower() in TRUE + FALSE:
+        return text.lower() in TRUE
     if re.fullmatch(r"[-+]?(0[0-7]*|[1-9]\d{0,18}|0[xX][\da-fA-F]+)", text):
         return int(text, 8 if re.fullmatch(r"[-+]?0[0-7]+", text) else 0)
     try:

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.base.errors import ProbdynError
 from probdyn_ros.settings.declaration import Declared, setting
@@ -40,8 +38,7 @@ class DriverSettings(Declared):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if len(self.driver_tool_center) != 3:
-            raise ProbdynError("setting 'driver_tool_center' does not have three values: give x, y and z")
+        self._check_vectors("driver_tool_center")
         if self.driver_tool_mass and not self.driver_tool_link:
             raise ProbdynError("setting 'driver_tool_mass' needs 'driver_tool_link': name the flange's link")
 
@@ -127,8 +124,7 @@ class ControllerSettings(DriverSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if len(self.gravity) != 3:
-            raise ProbdynError(f"setting 'gravity' has {len(self.gravity)} values: give x, y and z")
+        self._check_vectors("gravity")
         if bool(self.stiffness) != bool(self.damping):
             raise ProbdynError("only one of the settings 'stiffness' and 'damping' is given: give both")
 
@@ -151,10 +147,4 @@ class ControllerNodeSettings(DescriptionSettings):
 
 def per_joint(settings: Declared, name: str, listed: Sequence[str], joints: Sequence[str]) -> Array:
     """Return a list setting (n,) in the order of `joints`. It was written in the order `listed`, if any."""
-    values = np.array(getattr(settings, name), dtype=float)
-    order = list(listed or joints)
-    if len(values) not in (1, len(joints)):
-        raise ProbdynError(
-            f"setting {name!r} has {len(values)} values: give one, or one for each of {', '.join(order)}"
-        )
-    return np.broadcast_to(values, len(joints))[[order.index(joint) for joint in joints]]
+    return settings.per_joint(name, joints, listed)

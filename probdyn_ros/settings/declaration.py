@@ -2,10 +2,13 @@
 
 import dataclasses
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from numbers import Real
 from typing import Any, NamedTuple, TypeVar, get_args, get_origin
 
+import numpy as np
+
+from probdyn_ros.base.arrays import Array
 from probdyn_ros.base.errors import ProbdynError, unknown_name
 
 Self = TypeVar("Self", bound="Declared")
@@ -93,3 +96,23 @@ class Declared:
             if name not in names:
                 raise unknown_name("setting", str(name), names)
         return cls(**values)
+
+    def per_joint(self, name: str, joints: Sequence[str], listed: Sequence[str] = ()) -> Array:
+        """Return a setting that has one value, or one per joint, with shape (n,) in the order of `joints`.
+
+        It was written in the order `listed`, or else in that of the group's setting `joints`, if any.
+        """
+        values = np.array(getattr(self, name), dtype=float)
+        if len(values) == 1:
+            return np.full(len(joints), values[0])
+        order = list(listed or getattr(self, "joints", ()) or joints)
+        if len(values) != len(joints):
+            raise ProbdynError(
+                f"setting {name!r} has {len(values)} values: give one, or one for each of {', '.join(order)}"
+            )
+        return values[[order.index(joint) for joint in joints]]
+
+    def _check_vectors(self, *names: str) -> None:
+        for name in names:
+            if (count := len(getattr(self, name))) != 3:
+                raise ProbdynError(f"setting {name!r} has {count} values: give x, y and z")

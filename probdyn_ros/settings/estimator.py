@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from enum import Enum
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,19 @@ import numpy as np
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.base.errors import ProbdynError
 from probdyn_ros.settings.declaration import Declared, setting
+from probdyn_ros.settings.patterns import matches, split_entry
 
 CONTACT_LIMITS = ("contact_force", "contact_torque")
-ROLES = ("learned", "moving", "gripper", "fixed")
 PER_JOINT = ("effort_scale", "position_scale", "contact_torque")
+
+
+class Role(str, Enum):
+    """What a joint is to a model. These are the values of the setting `joint_roles`."""
+
+    LEARNED = "learned"
+    MOVING = "moving"  # its motion counts, but it has no usable effort
+    GRIPPER = "gripper"  # its motion announces a change of load
+    FIXED = "fixed"  # held at zero
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,7 +40,7 @@ class Settings(Declared):
     joint_roles: tuple[str, ...] = setting(
         (),
         "Overrules the roles that are found, each entry as `joint=role`, where `*` matches any text. "
-        f"The roles are {', '.join(ROLES)}.",
+        f"The roles are {', '.join(Role)}.",
     )
     joint_map: tuple[str, ...] = setting(
         (), "Renames recorded joints, each entry as `recorded=urdf`. One `*` on both sides matches any text."
@@ -107,25 +117,21 @@ class Settings(Declared):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if len(self.gravity) != 3:
-            raise ProbdynError(f"setting 'gravity' has {len(self.gravity)} values: give x, y and z")
+        self._check_vectors("gravity")
         for name in ("effort_scale", "position_scale"):
             if not getattr(self, name) or 0.0 in getattr(self, name):
                 raise ProbdynError(f"setting {name!r} is empty or holds a zero: give non-zero factors")
-        for entry in self.joint_map:
-            recorded, _, urdf = entry.partition("=")
-            if not (recorded and urdf) or not recorded.count("*") == urdf.count("*") <= 1:
-                raise ProbdynError(f"setting 'joint_map' has the entry {entry!r}: write it as recorded=urdf")
-        for entry in self.columns:
-            theirs, _, ours = entry.rpartition("=")
-            if not (theirs.strip() and ours.strip()) or not theirs.count("*") == ours.count("*") <= 1:
-                raise ProbdynError(f"setting 'columns' has the entry {entry!r}: write it as theirs=ours")
+        for name, form in (("joint_map", "recorded=urdf"), ("columns", "theirs=ours")):
+            for entry in getattr(self, name):
+                old, new = split_entry(entry)
+                if not (old and new and old.count("*") == new.count("*") <= 1):
+                    raise ProbdynError(f"setting {name!r} has the entry {entry!r}: write it as {form}")
         for entry in self.joint_roles:
-            joint, _, role = entry.rpartition("=")
-            if not joint.strip() or role.strip() not in ROLES:
+            joint, role = split_entry(entry)
+            if not joint or role not in list(Role):
                 raise ProbdynError(
                     f"setting 'joint_roles' has the entry {entry!r}: "
-                    f"write it as joint=role, with one of {', '.join(ROLES)}"
+                    f"write it as joint=role, with one of {', '.join(Role)}"
                 )
 
     @property
@@ -151,9 +157,10 @@ class Settings(Declared):
         """
         new = replace(self, **values)
         before = self.joints or tuple(tree)
-        listed = [name for name in PER_JOINT if len(set(getattr(self, name))) > 1]
-        listed += ["transmission"] if self.transmission else []
-        kept = [name for name in listed if name not in values]
+        ordered = [name for name in PER_JOINT if len(set(getattr(self, name))) > 1]
+        if self.transmission:
+            ordered.append("transmission")
+        kept = [name for name in ordered if name not in values]
         if not kept or new.joints in (before, self.joints):
             return new
         if not new.joints:
@@ -161,41 +168,23 @@ class Settings(Declared):
         if sorted(new.joints) != sorted(before):
             raise ProbdynError(f"the setting {kept[0]!r} follows the order of 'joints': set both or neither")
         old = replace(self, joints=before)
-        lists: dict[str, Any] = {
-            name: old.per_joint(name, new.joints)
-            if name in PER_JOINT
-            else old.transmission_matrix(new.joints).ravel()
-            for name in kept
-        }
+        lists: dict[str, Any] = {name: old.per_joint(name, new.joints) for name in kept if name in PER_JOINT}
+        if "transmission" in kept:
+            lists["transmission"] = old.transmission_matrix(new.joints).ravel()
         return replace(new, **lists)
 
     def urdf_name(self, recorded: str) -> str:
         """Return the URDF's name for a recorded joint."""
-        for entry in self.joint_map:
-            source, _, target = (part.strip() for part in entry.partition("="))
-            head, star, tail = source.partition("*")
-            if recorded == source:
-                return target
-            if star and recorded.startswith(head) and recorded[len(head) :].endswith(tail):
-                return target.replace("*", recorded[len(head) : len(recorded) - len(tail)])
+        for pattern, name in map(split_entry, self.joint_map):
+            if match := matches(recorded, pattern):
+                return name.replace("*", "".join(match.groups()))
         return recorded
 
     def urdf_names(self, recorded: Sequence[str], joints: Collection[str]) -> list[str]:
-        """Return the same for several. One that differs from one of `joints` only in case is that joint."""
+        """Return the URDF's names for recorded joints. Letter case may differ from that of `joints`."""
         names = [self.urdf_name(name) for name in recorded]
         unmatched = {joint.casefold(): joint for joint in joints if joint not in names}
         return [name if name in joints else unmatched.get(name.casefold(), name) for name in names]
-
-    def per_joint(self, name: str, joints: Sequence[str]) -> Array:
-        """Return a per-joint setting, shape (n,), in the order of `joints`."""
-        values = np.array(getattr(self, name))
-        if len(values) == 1:
-            return np.full(len(joints), values[0])
-        if len(values) != len(joints):
-            raise ProbdynError(
-                f"setting {name!r} has {len(values)} values: give one, or one for each of {', '.join(joints)}"
-            )
-        return values[self._order(joints)]
 
     def written(self, name: str, factor: Array, joints: Sequence[str], digits: int) -> str:
         """Return a per-joint setting times `factor` (n,), as it is written in a parameter file."""
@@ -212,11 +201,8 @@ class Settings(Declared):
             raise ProbdynError(
                 f"setting 'transmission' has {len(self.transmission)} values: {count} joints need {count**2}"
             )
-        order = self._order(joints)
+        order = [(self.joints or tuple(joints)).index(joint) for joint in joints]
         matrix = np.reshape(self.transmission, (count, count))[np.ix_(order, order)]
         if np.linalg.matrix_rank(matrix) < count:
             raise ProbdynError("setting 'transmission' is singular: each motor needs a row of its own")
         return matrix
-
-    def _order(self, joints: Sequence[str]) -> list[int]:
-        return [(self.joints or tuple(joints)).index(joint) for joint in joints]

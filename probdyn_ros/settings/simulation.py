@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from probdyn_ros.base.errors import ProbdynError
 from probdyn_ros.settings.declaration import Declared, setting
 from probdyn_ros.settings.description import DescriptionSettings
 
@@ -36,9 +35,7 @@ class SimulationSettings(Declared):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for name in ("gravity", "load_center"):
-            if len(getattr(self, name)) != 3:
-                raise ProbdynError(f"setting {name!r} does not have three values: give x, y and z")
+        self._check_vectors("gravity", "load_center")
 
 
 @dataclass(frozen=True, kw_only=True)
