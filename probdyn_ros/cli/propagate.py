@@ -41,7 +41,7 @@ def run(arguments: argparse.Namespace) -> None:
     with common.progress_bar("propagating") as progress:
         result = propagate(model, motion, settings, progress=progress)
     names, table = result.table(arguments.covariance)
-    write_table(arguments.out, names, [table])
+    write_table(arguments.out, names, table)
     with summary_beside(arguments.out):
         _print(result)
         kind = "a reference under feedback" if motion.effort is None else "a torque profile, without feedback"

@@ -59,12 +59,10 @@ def parts(path: Path) -> list[Path]:
 
 
 def _listed_files(folder: Path) -> list[Path]:
-    """Each file says for itself how it is stored, so it may have been packed or unpacked by hand."""
+    """Return the files that the metadata lists, also if they have since been packed or unpacked."""
     try:
-        names = [
-            Path(name).name
-            for name in _metadata(folder)["rosbag2_bagfile_information"]["relative_file_paths"]
-        ]
+        listed = _metadata(folder)["rosbag2_bagfile_information"]["relative_file_paths"]
+        names = [Path(name).name for name in listed]
     except (KeyError, TypeError) as error:
         raise ProbdynError(
             f"{folder / METADATA} lists no files: remove it, or try `ros2 bag reindex`"

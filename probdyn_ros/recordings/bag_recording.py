@@ -59,14 +59,15 @@ class BagRecording(Recording):
                     progress(count / self._total)
                 try:
                     message = _decoder(is_ros1)(data, kind)
-                    sample = (read_dynamic if kind == bag_files.DYNAMIC else _sample)(message, arrival)
+                    read = read_dynamic if kind == bag_files.DYNAMIC else _read_joint_state
+                    sample = read(message, arrival)
                 except unreadable:
-                    damage.add(
-                        f"message {count} is no JointState: give the whole folder of a sound bag", count
-                    )
+                    cause = f"message {count} is no JointState: give the whole folder of a sound bag"
+                    damage.add(cause, count)
                     topic = self.topic
                     sample = Sample(latest.stamp, latest.names, [math.nan] * len(latest.names))
-                latest = sample if topic == self.topic else latest
+                if topic == self.topic:
+                    latest = sample
                 yield topic, sample
         damage.conclude(count)
 
@@ -83,7 +84,7 @@ def _decoder(is_ros1: bool) -> Any:
     return store.deserialize_cdr
 
 
-def _sample(message: Any, arrival: int) -> Sample:
+def _read_joint_state(message: Any, arrival: int) -> Sample:
     stamp = message.header.stamp.sec * 10**9 + message.header.stamp.nanosec
     values = message.position.tolist(), message.velocity.tolist(), message.effort.tolist()
     return Sample(stamp, tuple(message.name), *values, arrival=arrival)

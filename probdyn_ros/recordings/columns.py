@@ -67,7 +67,7 @@ class ColumnNames:
         self._rules = list(map(Rule.of, entries))
 
     def ours(self, header: Sequence[str]) -> list[str]:
-        """Return the names. Padding goes, and the apostrophe that keeps a spreadsheet from running one."""
+        """Return our names for a header's cells, less padding and the apostrophe that marks one as text."""
         names = renamed([cell.strip().removeprefix("'") for cell in header], self._rules)
         if vendor := self.vendor(header):
             return renamed(names, list(map(Rule.of, vendor.entries)), keep_others=False)
@@ -79,9 +79,9 @@ class ColumnNames:
         """Return the vendor whose log this is, unless the user's entries give its joints' columns."""
         names = [cell.strip() for cell in header]
         vendor = vendor_of(names)
-        return (
-            vendor if vendor and not any(map(_SERIES.fullmatch, renamed(names, self._rules, False))) else None
-        )
+        if vendor and any(map(_SERIES.fullmatch, renamed(names, self._rules, keep_others=False))):
+            return None
+        return vendor
 
     def is_header(self, cells: Sequence[str]) -> bool:
         """Tell whether a row names the columns of joint states."""
@@ -92,10 +92,9 @@ class ColumnNames:
             return True
         names = self.ours(cells)
         # Few words make another program's header, so a title must not pass for one.
-        has_joints = any(map(_SERIES.fullmatch, names)) or long_columns(names)
-        return bool(has_joints) and (
-            any(map(_TIME.fullmatch, names)) or sum(map(bool, map(_SERIES.fullmatch, names))) > 1
-        )
+        series = [name for name in names if _SERIES.fullmatch(name)]
+        has_time = any(map(_TIME.fullmatch, names))
+        return len(series) > 1 or (has_time and bool(series or long_columns(names)))
 
 
 def long_columns(names: Sequence[str]) -> LongColumns | None:
@@ -121,8 +120,8 @@ def time_column(path: Path, names: Sequence[str]) -> tuple[int, int | None]:
     index, match = found[0]
     if not (unit := (match["unit"] or match["suffix"] or "").strip().lower()):
         return index, None
-    for exponent, names in _TIME_UNITS.items():
-        if unit in names:
+    for exponent, spellings in _TIME_UNITS.items():
+        if unit in spellings:
             return index, exponent
     raise ProbdynError(f"{path}: the column {match[0]!r} is not in s, ms, µs or ns; convert it")
 
@@ -133,7 +132,10 @@ def topic_columns(path: Path, names: Sequence[str], asked: Sequence[str]) -> dic
     for index, name in enumerate(names):
         if stamp := _STAMP.fullmatch(name):
             columns = topics.setdefault(stamp["topic"] or "", TopicColumns())
-            setattr(columns, "nanoseconds" if stamp["fraction"] else "seconds", index)
+            if stamp["fraction"]:
+                columns.nanoseconds = index
+            else:
+                columns.seconds = index
     known = [*topics, *(f"/{topic.strip('/')}" for topic in asked)]
     for index, name in enumerate(names):
         if not (series := _SERIES.fullmatch(name)):

@@ -28,9 +28,7 @@ class CsvRecording(TableRecording):
                 f"{path} has no series <joint>.position among {', '.join(map(repr, sheet.header[1:6]))}: "
                 "rename them with the setting 'columns'"
             )
-        usable = [
-            name for name, columns in topics.items() if columns.has("position") or columns.has("effort")
-        ]
+        usable = [name for name, layout in topics.items() if layout.has("position") or layout.has("effort")]
         super().__init__(sheet, *choose_topics(path, usable or list(topics), topic, effort_topic))
         for joint, fields in topics[self.topic].joints.items():
             if "position" not in fields:
@@ -62,11 +60,11 @@ class CsvRecording(TableRecording):
             for topic, sample in super().messages(progress)
         )
 
-    def _parse(self, cells: list[str], faults: list[str]) -> list[tuple[str, Sample]] | None:
+    def _parse(self, cells: list[str], faults: list[str]) -> list[tuple[str, Sample]]:
         if misfit := self._sheet.misfit(cells):
             faults.append(misfit)
-            return None
+            return []
         try:
             return [(p.topic, sample) for p in self._parsers if (sample := p.parse(cells, faults))]
         except ValueError:
-            return None
+            return []

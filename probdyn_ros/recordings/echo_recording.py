@@ -27,9 +27,8 @@ def is_ros2_row(cells: Sequence[str]) -> bool:
     """Tell whether a row is one of `ros2 topic echo --csv`: a stamp in two parts, a frame, names, numbers."""
     if len(cells) < 5 or not all(_WHOLE.fullmatch(cell) for cell in cells[:2]):
         return False
-    return (
-        bool(cells[3].strip()) and not _NUMBER.fullmatch(cells[3]) and any(map(_NUMBER.fullmatch, cells[4:]))
-    )
+    has_name = bool(cells[3].strip()) and not _NUMBER.fullmatch(cells[3])
+    return has_name and any(map(_NUMBER.fullmatch, cells[4:]))
 
 
 class _EchoRecording(TableRecording):
@@ -38,7 +37,7 @@ class _EchoRecording(TableRecording):
         self._first, self._used = first, range(first, len(sheet.header))
         sheet.settle_decimal_mark(self._used)
 
-    def _parse(self, cells: list[str], faults: list[str]) -> list[tuple[str, Sample]] | None:
+    def _parse(self, cells: list[str], faults: list[str]) -> list[tuple[str, Sample]]:
         rest = [cell.strip() for cell in cells[self._first :]]
         while rest and not rest[-1]:
             rest.pop()
@@ -46,14 +45,16 @@ class _EchoRecording(TableRecording):
             sample = self._sample(cells, rest)
         except (ValueError, IndexError):
             faults.append("a cell that is no number: write plain numbers, and times as they were echoed")
-            return None
-        if not sample:
-            faults.append("more or fewer values than its names need: give each joint as many")
-        return [("", sample)] if sample else None
+            return []
+        if sample is None:
+            names = sum(1 for _ in takewhile(self._is_name, rest))
+            faults.append(f"{len(rest) - names} values for {names} names: give each joint as many")
+            return []
+        return [("", sample)]
 
     @abstractmethod
     def _sample(self, cells: list[str], rest: list[str]) -> Sample | None:
-        """Return the message, given the `rest` of its cells from the first name on."""
+        """Return the message, or None if values and names do not match. `rest` starts at the first name."""
 
     def _is_name(self, cell: str) -> bool:
         try:
@@ -87,10 +88,9 @@ class RostopicRecording(_EchoRecording):
         values = [self._sheet.number(cell) for cell in rest[len(names) :]]
         kinds = self._kinds if count == len(self._kinds) else KINDS[:count]
         arrays = {kind: values[i * len(names) : (i + 1) * len(names)] for i, kind in enumerate(kinds)}
-        position = arrays.get("position", [math.nan] * len(names))
-        return Sample(
-            stamp, names, position, arrays.get("velocity", ()), arrays.get("effort", ()), (), arrival
-        )
+        arrays.setdefault("position", [math.nan] * len(names))
+        position, velocity, effort = (arrays.get(kind, ()) for kind in KINDS)
+        return Sample(stamp, names, position, velocity, effort, arrival=arrival)
 
 
 class Ros2EchoRecording(_EchoRecording):
@@ -109,8 +109,10 @@ class Ros2EchoRecording(_EchoRecording):
         for _ in KINDS:
             length = len(names) if place < len(rest) and rest[place] else 0
             arrays.append([self._sheet.number(cell) for cell in rest[place : place + length]])
-            place += length or (place < len(rest))
-        return Sample(stamp, names, arrays[0], arrays[1], arrays[2]) if names and place == len(rest) else None
+            if place < len(rest):
+                place += max(length, 1)
+        position, velocity, effort = arrays
+        return Sample(stamp, names, position, velocity, effort) if names and place == len(rest) else None
 
     def _dynamic(self, stamp: int, rest: list[str]) -> Sample | None:
         runs = [list(run) for _, run in groupby(rest, self._is_name)]

@@ -41,9 +41,8 @@ def check_joints(recording: Recording, robot: Robot, settings: Settings, efforts
         if not seen.keys() >= set(sample.names):
             seen.update(zip(sample.names, settings.urdf_names(sample.names, robot.joints), strict=True))
         pairs = zip(sample.names, sample.effort, strict=False)
-        measured = measured or any(
-            abs(effort) > NOTHING and seen[name] in robot.joints for name, effort in pairs
-        )
+        if any(abs(effort) > NOTHING and seen[name] in robot.joints for name, effort in pairs):
+            measured = True
         if measured and set(seen.values()).issuperset(robot.joints):
             return
     if missing := [joint for joint in robot.joints if joint not in seen.values()]:

@@ -5,7 +5,7 @@ import logging
 import math
 import sqlite3
 import weakref
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import islice, pairwise
 from typing import NamedTuple
@@ -33,21 +33,20 @@ class _Survey(NamedTuple):
 
 
 class LongSheet(Sheet):
-    """Its `header` is the time and then each series. The `source` has the `names`, once they are ours."""
+    """Its `header` is the time and then each series. `names` is the header of `source` in our words."""
 
     def __init__(self, source: Sheet, names: Sequence[str], columns: LongColumns) -> None:
         self.path, self._source, self._columns = source.path, source, columns
         self._time = time_column(source.path, names)[0]
         source.settle_decimal_mark([self._time, *columns.values.values()])
         self.decimal_comma, time_name = source.decimal_comma, names[self._time]
-        if columns.stamp is not None and any(
-            source.number_or_nan(x, columns.stamp) > 0 for x in source.first_rows
-        ):
-            self._time, time_name = columns.stamp, "time [s]"
+        stamp = columns.stamp
+        if stamp is not None and any(source.number_or_nan(cells, stamp) > 0 for cells in source.first_rows):
+            self._time, time_name = stamp, "time [s]"
         self._labels, is_by_series = self._survey()
         self._sorted = self._sort() if is_by_series else None
         first = islice(self._in_order(None), HEAD_LINES)
-        times = [cells[self._time] for _, cells, _ in first if not source.misfit(cells)]
+        times = [row.cells[self._time] for row in first if not source.misfit(row.cells)]
         self._shares_time = 2 * sum(a == b for a, b in pairwise(times)) >= len(times) - 1
         self.header = [time_name, *(label + suffix for label in self._labels for suffix in columns.values)]
 
@@ -59,37 +58,39 @@ class LongSheet(Sheet):
         width, values = len(self._columns.values), list(self._columns.values.values())
         instant: Row | None = None
         seen: set[int] = set()
-        for line, cells, ended in self._in_order(progress):
+        for line, cells, has_line_end in self._in_order(progress):
             if self._source.misfit(cells):
-                yield from [instant] if instant and not ended else []
-                instant = instant if ended else None
-                yield line, _Misfit(cells), ended
+                if instant and not has_line_end:  # a reader stops at a row that is cut off
+                    yield instant
+                    instant = None
+                yield Row(line, _Misfit(cells), has_line_end)
                 continue
             rank, time = self._labels.get(self._label(cells), 0), cells[self._time]
-            if instant and (
-                rank in seen or (time != instant[1][0] if self._shares_time else rank < max(seen))
-            ):
-                yield instant
-                instant = None
+            if instant:
+                has_moved_on = time != instant.cells[0] if self._shares_time else rank < max(seen)
+                if has_moved_on or rank in seen:
+                    yield instant
+                    instant = None
             if not instant:
-                instant, seen = (line, [time, *[""] * (len(self.header) - 1)], True), set()
+                instant, seen = Row(line, [time, *[""] * (len(self.header) - 1)]), set()
             seen.add(rank)
-            instant[1][1 + rank * width : 1 + (rank + 1) * width] = (cells[place] for place in values)
-            if not ended:
-                instant = line, instant[1], False
-        yield from [instant] if instant else []
+            instant.cells[1 + rank * width : 1 + (rank + 1) * width] = (cells[place] for place in values)
+            if not has_line_end:
+                instant = Row(line, instant.cells, has_line_end)
+        if instant:
+            yield instant
 
     def misfit(self, cells: Sequence[str]) -> str:
         """Say what is wrong with a row of the file, if `cells` are one."""
         return self._source.misfit(cells) if isinstance(cells, _Misfit) else ""
 
     def settle_decimal_mark(self, columns: Sequence[int]) -> None:
-        """The source has done so."""
+        """Do nothing: it was settled on the file's own rows."""
 
     @cached_property
     def first_rows(self) -> list[list[str]]:
         """The cells of the first instants."""
-        return [cells for _, cells, _ in islice(self.rows(), HEAD_LINES) if not self.misfit(cells)]
+        return [row.cells for row in islice(self.rows(), HEAD_LINES) if not self.misfit(row.cells)]
 
     def _label(self, cells: Sequence[str]) -> str:
         return ".".join(cells[place].strip() for place in self._columns.labels)
@@ -135,12 +136,12 @@ class LongSheet(Sheet):
         return database
 
     def _timed_rows(self) -> Iterator[tuple[float, int, str]]:
-        for line, cells, ended in self._source.rows():
-            if not ended:
+        for line, cells, has_line_end in self._source.rows():
+            if not has_line_end:
                 log.warning("%s: line %d has no line end, so its last value may be cut off", self.path, line)
             yield self._source.number_or_nan(cells, self._time), line, json.dumps(cells)
 
-    def _in_order(self, progress: Progress | None) -> Iterable[Row]:
+    def _in_order(self, progress: Progress | None) -> Iterator[Row]:
         if not self._sorted:
             yield from self._source.rows(progress)
             return
@@ -149,4 +150,4 @@ class LongSheet(Sheet):
         for count, (line, cells) in enumerate(ordered):
             if progress and count % 256 == 0:
                 progress(count / total)
-            yield line, json.loads(cells), True
+            yield Row(line, json.loads(cells))

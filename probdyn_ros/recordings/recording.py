@@ -12,7 +12,7 @@ from probdyn_ros.signals.pairing import EffortPairing
 from probdyn_ros.signals.sample import Sample
 
 Progress = Callable[[float], None]
-OTHER_CLOCK = 10.0  # s
+OTHER_CLOCK = 10.0  # s; topics whose stamps are further apart have different clocks
 
 log = logging.getLogger(__name__)
 
@@ -33,8 +33,11 @@ class Recording(ABC):
             return
         pairing, states = EffortPairing(), 0
         for topic, sample in self.messages(progress):
-            states += topic == self.topic
-            yield from pairing.push_state(sample) if topic == self.topic else pairing.push_effort(sample)
+            if topic == self.topic:
+                states += 1
+                yield from pairing.push_state(sample)
+            else:
+                yield from pairing.push_effort(sample)
         yield from pairing.flush()
         if pairing.unpaired == states and pairing.clock_gap > OTHER_CLOCK:
             raise ProbdynError(

@@ -17,7 +17,8 @@ from probdyn_ros.estimator.model import Model
 from probdyn_ros.inference.gaussian import Seed, generator
 from probdyn_ros.recordings.joints import check_joints
 from probdyn_ros.recordings.recording import Progress, Recording
-from probdyn_ros.recordings.summary import SpotCheck, Summary
+from probdyn_ros.recordings.spot_check import SpotCheck
+from probdyn_ros.recordings.summary import Summary
 from probdyn_ros.recordings.writing import seconds_text, table_writer
 from probdyn_ros.settings.estimator import Settings
 from probdyn_ros.signals.sample import Sample
@@ -63,7 +64,7 @@ def fit_recordings(
 def fit_recordings_from(
     recordings: Sequence[Recording], start: Model, progress: Progress | None = None
 ) -> tuple[Model, Summary]:
-    """The same from any prior, such as `Model.for_sister`."""
+    """Do as `fit_recordings` does, but from any prior, such as `Model.for_sister` gives."""
     for recording in recordings:
         check_joints(recording, start.robot, start.settings, efforts=True)
 
@@ -73,12 +74,13 @@ def fit_recordings_from(
         return recordings[index].samples(lambda fraction: progress((index + fraction) / len(recordings)))
 
     summary, check = Summary(start), SpotCheck(start.regressor)
-    start = replace(start, provenance=start.provenance.taught(*(each.path.name for each in recordings)))
+    names = [recording.path.name for recording in recordings]
+    start = replace(start, provenance=start.provenance.taught(*names))
     streams = map(stream, range(len(recordings)))
     model, summary.dropped, left_out = batch.fit_from(start, streams, check.watch)
     summary.hints += model.mistakes
-    summary.left_out = list(zip((each.path.name for each in recordings), left_out, strict=True))
-    check.judge(model, summary)
+    summary.left_out = list(zip(names, left_out, strict=True))
+    check.judge(model, left_out, summary)
     return model, summary
 
 
@@ -118,8 +120,10 @@ def _estimates_writer(
     if path is None:
         yield lambda estimates: None
         return
-    fields = ["mean", "std", *(f"draw{number + 1}" for number in range(draws)), *["external"] * external]
-    names = ["time", *(f"{joint}.{field}" for field in fields for joint in joints), *INTERACTION * external]
+    fields = ["mean", "std", *(f"draw{number + 1}" for number in range(draws))]
+    names = ["time", *(f"{joint}.{field}" for field in fields for joint in joints)]
+    if external:
+        names += [*(f"{joint}.external" for joint in joints), *INTERACTION]
     with table_writer(path, names) as write_rows:
 
         def write(estimates: Estimates) -> None:

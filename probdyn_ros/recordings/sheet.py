@@ -12,6 +12,7 @@ from decimal import Decimal
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from probdyn_ros.base.errors import ProbdynError
 from probdyn_ros.base.limits import MAX_LINE, MAX_NULS
@@ -27,9 +28,15 @@ LATEST_SECONDS = 2**63 / 1e9  # what 64 bits of nanoseconds hold
 _FRACTION = re.compile(r"[-+−]?\d*([.,])\d+(e[-+]?\d+)?", re.IGNORECASE)
 _MAYBE_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
 
-Row = tuple[int, list[str], bool]
-
 log = logging.getLogger(__name__)
+
+
+class Row(NamedTuple):
+    """The `cells` of a file's `line`. Only the last can lack a line end, and may then be cut off."""
+
+    line: int
+    cells: list[str]
+    has_line_end: bool = True
 
 
 class Sheet:
@@ -51,7 +58,7 @@ class Sheet:
         self.decimal_comma = False
 
     def rows(self, progress: Progress | None = None) -> Iterator[Row]:
-        """Yield the line number, the cells and whether the line was ended, for each row that is not blank.
+        """Yield each row that is neither blank nor a comment.
 
         A row is one line, so that a stray quote cannot swallow the rows after it.
         """
@@ -59,7 +66,7 @@ class Sheet:
         for number, line in islice(enumerate(self._lines(progress), start=1), self._header_end, None):
             text = line.lstrip(blank)
             if text and text[:2].rstrip() != "#":  # a comment, unlike #VALUE!
-                yield number, self._cells(line), line[-1] == "\n"
+                yield Row(number, self._cells(line), line[-1] == "\n")
 
     def read_header_as_row(self) -> None:
         """Take the row that was found for the first of the data."""
@@ -74,12 +81,13 @@ class Sheet:
 
     def settle_decimal_mark(self, columns: Sequence[int]) -> None:
         """Learn from the first rows of these columns whether numbers have a decimal point or a comma."""
-        votes, doubtful = {".": 0, ",": 0}, None
+        votes, doubtful = {".": 0, ",": 0}, ""
         for number, line in enumerate(self._head[self._header_end :], start=self._header_end + 1):
             cells = self._cells(line)
             for cell in (cells[column].strip() for column in columns if column < len(cells)):
                 if _MAYBE_THOUSANDS.fullmatch(cell):
-                    doubtful = doubtful or ("," in cell and f"line {number} has {cell!r}")
+                    if "," in cell and not doubtful:
+                        doubtful = f"line {number} has {cell!r}"
                 elif fraction := _FRACTION.fullmatch(cell):
                     votes[fraction[1]] += 1
         if doubtful and not any(votes.values()):
@@ -121,14 +129,12 @@ class Sheet:
         return swapped.replace("−", "-")
 
     def _cells(self, line: str) -> list[str]:
-        if '"' not in line and self._delimiter == " ":
-            return line.split()
         if '"' in line:
             try:
                 return next(csv.reader([line], delimiter=self._delimiter, skipinitialspace=True))
             except csv.Error:
                 return [line]
-        return line.removesuffix("\n").split(self._delimiter)
+        return line.split() if self._delimiter == " " else line.removesuffix("\n").split(self._delimiter)
 
     def _lines(self, progress: Progress | None = None) -> Iterator[str]:
         try:
@@ -164,10 +170,14 @@ class Sheet:
                     f"{self.path} is over the limit of {MAX_NULS / 1e6:g} MB of NULs: cut them out"
                 )
             elif after := line.rpartition("\0")[2]:
-                after += "" if after.endswith("\n") else file.readline(MAX_LINE)
-                yield from ["\0\n", after] if after.strip() else ["\0\n"]
+                if not after.endswith("\n"):
+                    after += file.readline(MAX_LINE)
+                yield "\0\n"
+                if after.strip():
+                    yield after
                 nuls = 0
-        yield from ["\0"] if nuls else []
+        if nuls:
+            yield "\0"
 
 
 def _find_header(lines: list[str], is_header: Callable[[Sequence[str]], bool]) -> tuple[list[str], str, int]:

@@ -26,28 +26,35 @@ class TableRecording(Recording):
         """Yield (topic, sample) row by row."""
         damage, count = Damage(self.path, "rows"), 0
         latest = Sample(0, self._names, ())
-        for line, cells, ended in self._sheet.rows(progress):
+        for line, cells, has_line_end in self._sheet.rows(progress):
             faults: list[str] = []
             found = self._parse(cells, faults)
-            open_ended = not ended and len(cells) - 1 in self._used and found != []
-            if (faults and not ended) or (open_ended and not cells[-1].strip()):
-                log.warning("%s: the last row, line %d, is cut off and is left out", self.path, line)
+            if not (found or faults):
+                continue  # it is another topic's
+            if not has_line_end and self._is_cut_off(line, cells, faults):
                 break
-            if open_ended:
-                log.warning("%s: line %d has no line end, so its last value may be cut off", self.path, line)
-            if found == []:
-                continue
             count += 1
             if faults:
                 damage.add(f"line {line} has {faults[0]}", count)
-            names = self._names or latest.names
-            for topic, sample in found or [
-                (self.topic, Sample(latest.stamp, names, [math.nan] * len(names)))
-            ]:
-                latest = sample if topic == self.topic else latest
+            if not found:
+                names = self._names or latest.names
+                found = [(self.topic, Sample(latest.stamp, names, [math.nan] * len(names)))]
+            for topic, sample in found:
+                if topic == self.topic:
+                    latest = sample
                 yield topic, sample
         damage.conclude(count)
 
     @abstractmethod
-    def _parse(self, cells: list[str], faults: list[str]) -> list[tuple[str, Sample]] | None:
-        """Return the row's samples, or None if not even its time can be trusted."""
+    def _parse(self, cells: list[str], faults: list[str]) -> list[tuple[str, Sample]]:
+        """Return the row's samples, if it has a time, and describe in `faults` what cannot be read."""
+
+    def _is_cut_off(self, line: int, cells: list[str], faults: list[str]) -> bool:
+        """Judge a last row that has no line end, and warn if a value that we read may be missing or short."""
+        ends_in_a_value = len(cells) - 1 in self._used
+        if faults or (ends_in_a_value and not cells[-1].strip()):
+            log.warning("%s: the last row, line %d, is cut off and is left out", self.path, line)
+            return True
+        if ends_in_a_value:
+            log.warning("%s: line %d has no line end, so its last value may be cut off", self.path, line)
+        return False

@@ -3,7 +3,7 @@
 import csv
 import gzip
 import io
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -21,14 +21,13 @@ def write_motion(path: PathLike, motion: Motion) -> None:
     """Write `time`, then position, velocity, acceleration and any effort of each joint."""
     fields = [f for f in ("position", "velocity", "acceleration", "effort") if getattr(motion, f) is not None]
     names = ["time", *(f"{joint}.{field}" for field in fields for joint in motion.joints)]
-    write_table(path, names, [np.column_stack([motion.time, *(getattr(motion, field) for field in fields)])])
+    write_table(path, names, np.column_stack([motion.time, *(getattr(motion, field) for field in fields)]))
 
 
-def write_table(path: PathLike, names: Sequence[str], blocks: Iterable[Array]) -> None:
-    """Write blocks of shape (rows, len(names)) as they come. The first column, the time, is kept exactly."""
+def write_table(path: PathLike, names: Sequence[str], table: Array) -> None:
+    """Write a table of shape (rows, len(names)). The first column, the time, is kept exactly."""
     with table_writer(path, names) as write:
-        for block in blocks:
-            write([repr(float(time)) for time in block[:, 0]], block[:, 1:])
+        write([repr(float(time)) for time in table[:, 0]], table[:, 1:])
 
 
 @contextmanager

@@ -242,3 +242,11 @@ def test_a_garbled_number_of_rostopic_is_no_joint(tmp_path, caplog):
     (tmp_path / "run.csv").write_text("\n".join([header, *rows, ""]))
     assert {sample.names for sample in open_recording(tmp_path / "run.csv").samples()} == {("a",)}
     assert "line 5" in caplog.text
+
+
+def test_a_rostopic_row_that_lost_a_value_is_told_its_counts(tmp_path, caplog):
+    header = "%time,field.name0,field.name1,field.position0,field.position1,field.effort0,field.effort1"
+    rows = [f"{10**9 + row * 10**7},a,b,1,2,3{'' if row == 3 else ',4'}" for row in range(20)]
+    (tmp_path / "run.csv").write_text("\n".join([header, *rows, ""]))
+    list(open_recording(tmp_path / "run.csv").samples())
+    assert "line 5 has 3 values for 2 names" in caplog.text

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from probdyn_ros.recordings.reading import open_recording
-from probdyn_ros.recordings.writing import seconds_text, write_motion, write_table
+from probdyn_ros.recordings.writing import seconds_text, table_writer, write_motion, write_table
 from probdyn_ros.signals.sample import Motion
 
 AWKWARD = ("=1+1", "+a", "-b", "@c", "'d", " e", "\tf", 'g,"h";i', "j\nk", "left/l.m", "ä关节", "time", "#n")
@@ -23,7 +23,7 @@ def test_a_motion_reads_back_whatever_its_joints_are_called(tmp_path, name):
 
 
 def test_no_name_is_a_formula_or_spills_into_the_next_cell(tmp_path):
-    write_table(tmp_path / "table.csv", AWKWARD, [np.ones((2, len(AWKWARD)))])
+    write_table(tmp_path / "table.csv", AWKWARD, np.ones((2, len(AWKWARD))))
     with open(tmp_path / "table.csv", encoding="utf-8", newline="") as file:
         header, *rows = csv.reader(file)
     assert [name.removeprefix("'") for name in header] == list(AWKWARD)
@@ -32,13 +32,10 @@ def test_no_name_is_a_formula_or_spills_into_the_next_cell(tmp_path):
 
 
 def test_a_failure_halfway_keeps_the_old_file(tmp_path):
-    def blocks():
-        yield np.ones((3000, 2))
-        raise KeyboardInterrupt
-
     (tmp_path / "table.csv").write_text("good")
-    with pytest.raises(KeyboardInterrupt):
-        write_table(tmp_path / "table.csv", ["time", "x"], blocks())
+    with pytest.raises(KeyboardInterrupt), table_writer(tmp_path / "table.csv", ["time", "x"]) as write:
+        write(["1"] * 3000, np.ones((3000, 1)))
+        raise KeyboardInterrupt
     assert [path.read_text() for path in tmp_path.iterdir()] == ["good"]
 
 
