@@ -7,8 +7,8 @@ from typing import Any
 
 from probdyn_ros.analysis.change.comparison import Comparison, Difference, compare
 from probdyn_ros.base.errors import ProbdynError
-from probdyn_ros.cli import common
-from probdyn_ros.cli.tables import print_table, say, summary_beside
+from probdyn_ros.cli.outputs import check_outputs, summary_beside
+from probdyn_ros.cli.terminal import print_table, say
 from probdyn_ros.estimator.model import Model
 from probdyn_ros.report.trend import NOTHING, write_trend
 
@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     """Print what has changed between the first model and the last."""
-    common.check_outputs([arguments.out], [arguments.first, *arguments.later])
+    check_outputs([arguments.out], [arguments.first, *arguments.later])
     first = Model.load(arguments.first)
     labels, comparisons = [_label(arguments.first, first)], []
     for path in arguments.later:
@@ -35,7 +35,7 @@ def run(arguments: argparse.Namespace) -> None:
         labels.append(_label(path, model))
     if arguments.out:
         write_trend(labels, comparisons, arguments.out)
-    with summary_beside(arguments.out or arguments.first):
+    with summary_beside(arguments.out):
         if arguments.json:
             trend = [_plain(each) for each in comparisons]
             print(json.dumps({"models": labels, **trend[-1], "trend": trend}, indent=2))
@@ -69,10 +69,9 @@ def _print(found: Comparison, first: dict[str, Any], last: dict[str, Any]) -> No
         return label["file"] + (f" of {label['changed'][:10]}" if label["changed"] else "")
 
     def cells(difference: Difference, start: float = 0.0) -> list[str]:
-        return [
-            f"{start + x:.3g} ± {std:.2g}{' *' * bool(named)}"
-            for x, std, named in zip(*difference, strict=True)
-        ]
+        marks = [" *" if changed else "" for changed in difference.changed]
+        parts = zip(difference.value, difference.std, marks, strict=True)
+        return [f"{start + value:.3g} ± {std:.2g}{mark}" for value, std, mark in parts]
 
     say(f"From {title(first)} to {title(last)}. Each ± is one std, and * marks a change.")
     columns = cells(found.friction, 1.0), cells(found.zero), cells(found.gravity)

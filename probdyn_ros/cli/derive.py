@@ -8,7 +8,12 @@ from typing import TYPE_CHECKING
 
 from probdyn_ros.base.errors import ProbdynError, printable, require
 from probdyn_ros.base.files import atomic_write
-from probdyn_ros.cli import common
+from probdyn_ros.cli import flags
+from probdyn_ros.cli.outputs import check_outputs
+from probdyn_ros.cli.terminal import progress_bar
+from probdyn_ros.dynamics.robot import Robot
+from probdyn_ros.estimator.model import Model
+from probdyn_ros.estimator.projection import physical_model
 
 if TYPE_CHECKING:
     from probdyn_ros.symbolic import SymbolicRobot
@@ -34,7 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--joints", nargs="+", metavar="JOINT", help="a URDF's joints; others are held at zero"
     )
-    common.add_xacro_arguments(parser)
+    flags.add_xacro_arguments(parser)
     parser.add_argument("--gravity", nargs=3, metavar=("X", "Y", "Z"), help="in the base's axes, in m/s²")
     parser.add_argument("--symbolic", action="store_true", help="use symbolic masses and diagonal tensors")
     parser.add_argument("--regressor", action="store_true", help="add the regressor Y to the equations")
@@ -48,12 +53,12 @@ def run(arguments: argparse.Namespace) -> None:
         raise ProbdynError(
             "no robot is given: name it first, as in `probdyn derive arm.urdf --python arm.py`"
         )
-    common.check_outputs(paths.values(), [arguments.robot, arguments.model])
+    check_outputs(paths.values(), [arguments.robot, arguments.model])
     robot = _learned(arguments) if arguments.model else _described(arguments)
     contents = {"urdf": robot.to_urdf()} if "urdf" in paths else {}
     for name in paths or ["text"]:
         if name not in contents:
-            with common.progress_bar(f"deriving {name}") as progress:
+            with progress_bar(f"deriving {name}") as progress:
                 contents[name] = getattr(robot, f"to_{name}")(arguments.regressor, progress)
     if not paths:
         sys.stdout.write(contents["text"])
@@ -72,9 +77,8 @@ def _described(arguments: argparse.Namespace) -> "SymbolicRobot":
     from probdyn_ros.symbolic.urdf import load_robot
 
     if not _is_table(arguments.robot):
-        robot = SymbolicRobot.from_urdf(
-            load_robot(arguments.robot, arguments.joints or (), arguments.xacro_arg)
-        )
+        described = load_robot(arguments.robot, arguments.joints or (), arguments.xacro_arg)
+        robot = SymbolicRobot.from_urdf(described)
         if arguments.joints and tuple(arguments.joints) != robot.joints:
             log.warning("the equations take the joints in the URDF's order: %s", list(robot.joints))
     elif arguments.joints:
@@ -87,9 +91,6 @@ def _described(arguments: argparse.Namespace) -> "SymbolicRobot":
 
 
 def _learned(arguments: argparse.Namespace) -> "SymbolicRobot":
-    from probdyn_ros.dynamics.robot import Robot
-    from probdyn_ros.estimator.model import Model
-    from probdyn_ros.estimator.projection import physical_model
     from probdyn_ros.symbolic import SymbolicRobot
     from probdyn_ros.symbolic.urdf import load_robot
 

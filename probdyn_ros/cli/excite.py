@@ -5,47 +5,46 @@ import argparse
 import numpy as np
 
 from probdyn_ros.analysis.excitation.design import excite
-from probdyn_ros.cli import common
-from probdyn_ros.cli.tables import add_flags, flag_values, print_table, say, summary_beside
+from probdyn_ros.cli import flags, inputs
+from probdyn_ros.cli.outputs import check_outputs, summary_beside
+from probdyn_ros.cli.terminal import print_table, progress_bar, say
 from probdyn_ros.recordings.writing import write_motion
 from probdyn_ros.settings.analysis import ExcitationSettings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    common.add_urdf_or_model(parser)
+    flags.add_urdf_or_model(parser)
     parser.add_argument("--seconds", type=float, required=True, metavar="S", help="the motion's length")
     parser.add_argument("--out", required=True, metavar="CSV", help="the motion to write")
-    common.add_config(parser)
-    add_flags(parser, ExcitationSettings)
+    flags.add_config(parser)
+    flags.add_settings(parser, ExcitationSettings)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    common.check_outputs([arguments.out], [arguments.urdf, arguments.model, arguments.config])
-    values = flag_values(arguments, ExcitationSettings)
-    model = common.model_from(arguments) if arguments.model else common.prior_from(arguments)
-    values["mesh_path"] = [*values.get("mesh_path", ()), *common.mesh_folders(model, arguments.model)]
+    check_outputs([arguments.out], [arguments.urdf, arguments.model, arguments.config])
+    values = flags.given_settings(arguments, ExcitationSettings)
+    if arguments.model:
+        model = inputs.model_from(arguments)
+    else:
+        model = inputs.prior_from(arguments, inputs.settings_from(arguments))
+    values["mesh_path"] = [*values.get("mesh_path", ()), *inputs.mesh_folders(model, arguments.model)]
     chosen = ExcitationSettings(**values)
-    with common.progress_bar("designing") as progress:
+    with progress_bar("designing") as progress:
         result = excite(model, arguments.seconds, chosen, progress=progress)
     motion = result.motion
     write_motion(arguments.out, motion)
 
     with summary_beside(arguments.out):
-        ranges = motion.position[0], motion.position.min(axis=0), motion.position.max(axis=0)
-        peaks = (np.abs(rate).max(axis=0) for rate in (motion.velocity, motion.acceleration))
-        print_table(
-            [
-                "joint",
-                "start and end",
-                "lowest",
-                "highest",
-                "velocity",
-                "acceleration",
-                "torque",
-                "torque limit",
-            ],
-            zip(motion.joints, *ranges, *peaks, result.peak_torque, result.torque_limit, strict=True),
-        )
+        columns = {
+            "start and end": motion.position[0],
+            "lowest": motion.position.min(axis=0),
+            "highest": motion.position.max(axis=0),
+            "velocity": np.abs(motion.velocity).max(axis=0),
+            "acceleration": np.abs(motion.acceleration).max(axis=0),
+            "torque": result.peak_torque,
+            "torque limit": result.torque_limit,
+        }
+        print_table(["joint", *columns], zip(motion.joints, *columns.values(), strict=True))
         say(f"Wrote {arguments.out}. It raises the log-determinant of the precision by {result.gain:.1f}.")
         if chosen.no_collision_check:
             say("Collisions were NOT checked: watch the motion in a simulation before an arm runs it.")

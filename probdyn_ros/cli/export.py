@@ -10,8 +10,9 @@ from probdyn_ros.analysis.export.formats import export_mjcf, export_urdf, export
 from probdyn_ros.analysis.export.mjcf import hull_reader, inertia_caution
 from probdyn_ros.base.errors import ProbdynError
 from probdyn_ros.base.files import atomic_write
-from probdyn_ros.cli import common
-from probdyn_ros.cli.tables import print_table, say, summary_beside
+from probdyn_ros.cli import flags, inputs
+from probdyn_ros.cli.outputs import check_outputs, conclude, summary_beside
+from probdyn_ros.cli.terminal import print_table, progress_bar, say
 from probdyn_ros.control.realtime import snapshot_text
 from probdyn_ros.dynamics import tilt_note
 from probdyn_ros.dynamics.urdf_file import read_urdf
@@ -27,7 +28,7 @@ log = logging.getLogger(__name__)
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the flags."""
-    parser.add_argument("model", metavar="MODEL", help="a model saved by fit, replay or the node")
+    parser.add_argument("model", metavar="MODEL", help=flags.MODEL_HELP)
     parser.add_argument(
         "--out", required=True, metavar="FILE", help="the file to write, or the folder for --draws"
     )
@@ -50,17 +51,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--driver-urdf", metavar="URDF", help="for a snapshot: the masses with which the driver adds gravity"
     )
-    common.add_newer_urdf(parser)
+    flags.add_urdf(parser, flags.NEWER_URDF_HELP)
     parser.set_defaults(config=None)
 
 
 def run(arguments: argparse.Namespace) -> None:
     """Write the files, and say what they hold and what they lose."""
     if arguments.draws is None:
-        common.check_outputs([arguments.out], [arguments.model, arguments.urdf, arguments.driver_urdf])
+        check_outputs([arguments.out], [arguments.model, arguments.urdf, arguments.driver_urdf])
     elif arguments.format not in SUFFIXES:
         raise ProbdynError(f"--draws is not for the format {arguments.format}: choose urdf or mjcf")
-    model = common.model_from(arguments)
+    model = inputs.model_from(arguments)
     if arguments.format == "snapshot":
         _write_snapshot(model, arguments)
         return
@@ -74,8 +75,9 @@ def run(arguments: argparse.Namespace) -> None:
             _summarise(model, physical, arguments.format, arguments.out)
     else:
         _write_draws(model, write, arguments)
-    for doubt in () if model.is_bare else model.doubts:
-        log.warning("the model is not proven, so do not control with this export: %s", doubt)
+    if not model.is_bare:
+        for doubt in model.doubts:
+            log.warning("the model is not proven, so do not control with this export: %s", doubt)
 
 
 def _write_snapshot(model: Model, arguments: argparse.Namespace) -> None:
@@ -84,20 +86,22 @@ def _write_snapshot(model: Model, arguments: argparse.Namespace) -> None:
     with atomic_write(arguments.out) as file:
         file.write(snapshot_text(model, driver))
     what = "this" if model.proven else "this, which is just the URDF,"
-    common.conclude(f"The real-time controller takes {what} as its parameter 'snapshot'.", [arguments.out])
+    conclude(f"The real-time controller takes {what} as its parameter 'snapshot'.", [arguments.out])
 
 
 def _writer(source: Model, arguments: argparse.Namespace) -> Callable[[Model, str], PhysicalModel]:
     """Return a function that writes a model to a path in the chosen format, and returns what that holds."""
     kind = arguments.format
-    hull = hull_reader([*arguments.mesh_path, *common.mesh_folders(source, arguments.model)])
+    hull = hull_reader([*arguments.mesh_path, *inputs.mesh_folders(source, arguments.model)])
 
     def write(model: Model, path: str) -> PhysicalModel:
         physical = physical_model(model, Holds.SPRINGS if kind == "mjcf" else Holds.BODIES)
         if kind == "mjcf":
             text = export_mjcf(model, physical, hull)
+        elif kind == "yaml":
+            text = export_yaml(model, physical)
         else:
-            text = (export_yaml if kind == "yaml" else export_urdf)(model, physical)
+            text = export_urdf(model, physical)
         with atomic_write(path) as file:
             file.write(text)
         return physical
@@ -121,8 +125,8 @@ def _write_draws(
         raise ProbdynError(
             f"{min(others)} would be left among the new draws: remove it, or choose another --out"
         )
-    common.check_outputs(map(str, paths), [arguments.model])
-    with common.progress_bar("exporting") as progress:
+    check_outputs(map(str, paths), [arguments.model])
+    with progress_bar("exporting") as progress:
         for done, path in enumerate(paths, start=1):
             write(draws.pop(0), str(path))  # each holds a covariance once it has been used
             progress(done / len(paths))
@@ -150,9 +154,8 @@ def _summarise(model: Model, physical: PhysicalModel, kind: str, out: str) -> No
         holder = "MJCF" if kind == "mjcf" else "a URDF"
         say(f"Refitted, as {holder} has no place for them (share of the torque): {', '.join(terms)}.")
     if model.tilt and kind != "mjcf":
-        say(
-            f"The base is tilted by {math.degrees(model.tilt):.1f}°, which a URDF cannot hold. Simulate with:"
-        )
+        degrees = math.degrees(model.tilt)
+        say(f"The base is tilted by {degrees:.1f}°, which a URDF cannot hold. Simulate with:")
         say(f"  {tilt_note.setting(model.arm.gravity)}")
     missing = physical.armature / (physical.armature + physical.link_inertia)
     if kind != "mjcf" and missing.max() > WORTH_ADDING:

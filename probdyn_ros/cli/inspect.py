@@ -6,23 +6,23 @@ import math
 from typing import Any
 
 from probdyn_ros.analysis.inspection.summary import inspect
-from probdyn_ros.cli import common
-from probdyn_ros.cli.tables import print_table, say
+from probdyn_ros.cli import flags, inputs
+from probdyn_ros.cli.terminal import print_table, say
 from probdyn_ros.recordings.motion import read_motion
 from probdyn_ros.settings.estimator import Role
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL", help="a model saved by fit, replay or the node")
+    parser.add_argument("model", metavar="MODEL", help=flags.MODEL_HELP)
     parser.add_argument("--json", action="store_true", help="print everything as JSON")
     parser.add_argument("--motion", help="a motion or recording along which to bound the torque's error")
-    common.add_newer_urdf(parser)
-    common.add_config(parser)
-    common.add_topic(parser, efforts=False)
+    flags.add_urdf(parser, flags.NEWER_URDF_HELP)
+    flags.add_config(parser)
+    flags.add_topic(parser, efforts=False)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    model = common.model_from(arguments)
+    model = inputs.model_from(arguments)
     motion = None
     if arguments.motion:
         motion = read_motion(arguments.motion, model.robot, model.settings, arguments.topic)
@@ -30,15 +30,15 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.json:
         print(json.dumps(found, indent=2))
     else:
-        _print(found)
+        _print_overview(found)
+        _print_identification(found)
+        _print_tables(found)
 
 
-def _print(found: dict[str, Any]) -> None:
-    base, regressor = found["base_parameters"], found["regressor"]
+def _print_overview(found: dict[str, Any]) -> None:
+    name = found["name"] or "an unnamed arm"
     made, changed = ((found[key] or "an unknown date")[:19].replace("T", " ") for key in ("made", "changed"))
-    say(
-        f"A model of {found['name'] or 'an unnamed arm'}, made on {made} and last changed on {changed} (UTC)."
-    )
+    say(f"A model of {name}, made on {made} and last changed on {changed} (UTC).")
     if found["sources"]:
         say(f"It has learned from {', '.join(found['sources'])}.")
     say(f"Learned from {found['seconds']:.1f} s of data on {len(found['joints'])} joints.")
@@ -59,6 +59,10 @@ def _print(found: dict[str, Any]) -> None:
         say(f"The base is tilted by {math.degrees(angle):.1f}°, so that gravity is ({gravity}) m/s².")
     else:
         say("The data shows no tilt of the base.")
+
+
+def _print_identification(found: dict[str, Any]) -> None:
+    base, regressor = found["base_parameters"], found["regressor"]
     say(f"Base parameters: {base['count']}, with {base['identified']} independent combinations identified.")
     condition = regressor["condition_number"]
     ending = f", condition number {condition:.3g}" if condition else ""
@@ -72,6 +76,8 @@ def _print(found: dict[str, Any]) -> None:
         labels = {"spread": "predicted spread of ‖Δτ‖", "bound": "bound ‖Y‖ ‖θ̃‖"}
         print_table(["", "RMS", "largest"], ([label, *error[key].values()] for key, label in labels.items()))
 
+
+def _print_tables(found: dict[str, Any]) -> None:
     if found["learned_range"]:
         say()
         say("What was learned, in rad or m, and per second. Beyond it the torque is less sure.")
@@ -91,16 +97,17 @@ def _print(found: dict[str, Any]) -> None:
     say()
     say("Base parameters, about each joint's origin, with the payload:")
     keys = ("mean", "std", "prior_mean", "prior_std", "unit", "combination")
-    print_table(
-        [key.replace("_", " ") for key in keys], ([row[key] for key in keys] for row in base["parameters"])
-    )
+    rows = ([row[key] for key in keys] for row in found["base_parameters"]["parameters"])
+    print_table([key.replace("_", " ") for key in keys], rows)
 
 
 def _payload_line(payload: dict[str, Any]) -> str:
     if not (payload["mass"] or payload["mass_std"]):
         return f"Payload added to {payload['link']}: none since the arm was first learned."
-    centre = ", centred at ({:.3f}, {:.3f}, {:.3f}) m".format(*payload["center"]) * any(payload["center"])
-    return "Payload added to {link}: {mass:.3f} ± {mass_std:.3f} kg".format(**payload) + f"{centre}."
+    line = "Payload added to {link}: {mass:.3f} ± {mass_std:.3f} kg".format(**payload)
+    if any(payload["center"]):
+        line += ", centred at ({:.3f}, {:.3f}, {:.3f}) m".format(*payload["center"])
+    return f"{line}."
 
 
 def _curve(friction: dict[str, Any]) -> list[str]:

@@ -7,8 +7,9 @@ import numpy as np
 
 from probdyn_ros.analysis.propagation.methods import Propagation, propagate
 from probdyn_ros.analysis.propagation.torque_profile import read_torque_profile
-from probdyn_ros.cli import common
-from probdyn_ros.cli.tables import add_flags, flag_values, print_table, say, summary_beside
+from probdyn_ros.cli import flags, inputs
+from probdyn_ros.cli.outputs import check_outputs, summary_beside
+from probdyn_ros.cli.terminal import print_table, progress_bar, say
 from probdyn_ros.recordings.motion import read_motion
 from probdyn_ros.recordings.writing import write_table
 from probdyn_ros.settings.analysis import PropagationSettings
@@ -18,27 +19,26 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "file", metavar="FILE", help="a torque profile if it has efforts, or else a reference"
     )
-    common.add_model(parser)
+    flags.add_model(parser)
     parser.add_argument("--out", required=True, metavar="CSV", help="the table to write")
     parser.add_argument(
         "--reference", action="store_true", help="track the file's positions, whatever its efforts"
     )
     parser.add_argument("--covariance", action="store_true", help="also write the state's whole covariance")
-    common.add_config(parser)
-    common.add_topic(parser, efforts=False)
-    add_flags(parser, PropagationSettings)
+    flags.add_config(parser)
+    flags.add_topic(parser, efforts=False)
+    flags.add_settings(parser, PropagationSettings)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    common.check_outputs([arguments.out], [arguments.file, arguments.model, arguments.config])
-    settings = PropagationSettings(**flag_values(arguments, PropagationSettings))
-    model = common.model_from(arguments)
+    check_outputs([arguments.out], [arguments.file, arguments.model, arguments.config])
+    settings = PropagationSettings(**flags.given_settings(arguments, PropagationSettings))
+    model = inputs.model_from(arguments)
     motion = None if arguments.reference else read_torque_profile(arguments.file, model, arguments.topic)
     if motion is None:
-        motion = replace(
-            read_motion(arguments.file, model.robot, model.settings, arguments.topic), effort=None
-        )
-    with common.progress_bar("propagating") as progress:
+        reference = read_motion(arguments.file, model.robot, model.settings, arguments.topic)
+        motion = replace(reference, effort=None)
+    with progress_bar("propagating") as progress:
         result = propagate(model, motion, settings, progress=progress)
     names, table = result.table(arguments.covariance)
     write_table(arguments.out, names, table)
@@ -50,9 +50,8 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _print(result: Propagation) -> None:
     spreads = {"linearised": result.linearised, "Monte Carlo": result.monte_carlo}
-    columns = {
-        f"{name} std": spread.std[:, : len(result.joints)] for name, spread in spreads.items() if spread
-    }
+    count = len(result.joints)
+    columns = {f"{name} std": spread.std[:, :count] for name, spread in spreads.items() if spread}
     columns["URDF's drift"] = np.abs(result.urdf_drift)
     largest = {name: list(np.fmax.reduce(values)) for name, values in columns.items()}
     if result.monte_carlo:

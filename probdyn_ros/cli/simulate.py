@@ -1,11 +1,11 @@
 """`probdyn simulate`."""
 
 import argparse
-from collections import deque
 
 from probdyn_ros.base.errors import ProbdynError
-from probdyn_ros.cli import common
-from probdyn_ros.cli.tables import say
+from probdyn_ros.cli import flags, inputs
+from probdyn_ros.cli.outputs import check_outputs, summary_beside
+from probdyn_ros.cli.terminal import progress_bar, say
 from probdyn_ros.recordings.joints import robot_for
 from probdyn_ros.recordings.motion import read_motion
 from probdyn_ros.recordings.reading import open_recording
@@ -31,43 +31,42 @@ FLAGS = (
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("motion", metavar="MOTION", help="the motion to track, such as one from `excite`")
-    common.add_urdf(parser)
+    flags.add_urdf(parser, required=True)
     parser.add_argument("--out", required=True, metavar="CSV", help="the recording to write")
-    common.add_config(parser)
-    common.add_topic(parser, efforts=False)
+    flags.add_config(parser)
+    flags.add_topic(parser, efforts=False)
     group = parser.add_argument_group(
         "the simulated arm", "Shares are of each joint's effort limit, if that is plausible."
     )
-    for item in SimulationSettings.declarations():
-        if item.name in FLAGS:
-            text = f"{item.description} Default: {item.default:g} {item.unit}".rstrip()
-            flag = "--" + item.name.replace("_", "-")
-            group.add_argument(flag, type=item.kind, default=item.default, metavar="X", help=text)
+    flags.add_settings(group, SimulationSettings, only=FLAGS)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    common.check_outputs([arguments.out], [arguments.motion, arguments.urdf, arguments.config])
-    settings = common.settings_from(arguments)
-    urdf = common.urdf_from(arguments)
+    check_outputs([arguments.out], [arguments.motion, arguments.urdf, arguments.config])
+    settings = inputs.settings_from(arguments)
+    urdf = inputs.urdf_from(arguments)
     source = open_recording(arguments.motion, arguments.topic, settings=settings)
+    robot = robot_for(source, urdf, settings)
     simulation = SimulationSettings(
-        joints=settings.joints or robot_for(source, urdf, settings).joints,
+        joints=settings.joints or robot.joints,
         gravity=settings.gravity,
         tool_link=settings.tool_link,
-        **{name: getattr(arguments, name) for name in FLAGS},
+        **flags.given_settings(arguments, SimulationSettings),
     )
     arm = SimulatedArm(urdf, simulation)
     motion = read_motion(arguments.motion, arm.robot, settings, arguments.topic)
-    _check_whole(motion, next(source.samples()).stamp, source)
-    with common.progress_bar("simulating") as progress:
+    _check_whole(motion, source)
+    with progress_bar("simulating") as progress:
         recording = track(arm, motion, progress=progress)
     write_motion(arguments.out, recording)
-    say(f"wrote {len(recording.time)} rows, {recording.time[-1]:.1f} s, to {arguments.out}")
+    with summary_beside(arguments.out):
+        say(f"wrote {len(recording.time)} rows, {recording.time[-1]:.1f} s, to {arguments.out}")
 
 
-def _check_whole(motion: Motion, start: int, source: Recording) -> None:
-    """The stream guard takes rows that are very far apart for garbled, or for a clock that was set."""
-    span = (deque(source.samples(), maxlen=1)[0].stamp - start) / 1e9
+def _check_whole(motion: Motion, source: Recording) -> None:
+    """Raise if the motion is only a part of its file: rows that are very far apart are dropped as garbled."""
+    stamps = [sample.stamp for sample in source.samples()]
+    span = (stamps[-1] - stamps[0]) / 1e9
     if span > 1.1 * (followed := motion.time[-1] - motion.time[0]) + 1:
         raise ProbdynError(
             f"the rows of {source.path} span {span:.4g} s, but only {followed:.4g} s make one motion: "

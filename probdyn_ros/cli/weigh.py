@@ -10,8 +10,8 @@ import yaml
 from probdyn_ros.analysis.change.vendors import requests
 from probdyn_ros.analysis.change.weighing import NAMES, UPPER, Weighing, weigh
 from probdyn_ros.analysis.inspection.summary import describe_payload
-from probdyn_ros.cli import common
-from probdyn_ros.cli.tables import print_table, say
+from probdyn_ros.cli import flags, inputs
+from probdyn_ros.cli.terminal import print_table, progress_bar, say
 from probdyn_ros.dynamics.robot import Robot
 from probdyn_ros.dynamics.urdf import AS_TENSOR
 from probdyn_ros.inference.gaussian import Z_95
@@ -30,18 +30,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--link", default="", help="the frame of the result, such as tool0 (default: tool_link)"
     )
-    common.add_newer_urdf(parser)
+    flags.add_urdf(parser, flags.NEWER_URDF_HELP)
     parser.add_argument("--json", action="store_true", help="print everything as JSON")
-    common.add_config(parser)
-    common.add_topic(parser)
+    flags.add_config(parser)
+    flags.add_topic(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
     """Print each tool's load, and the request that tells its driver of it."""
-    model = common.model_from(arguments)
-    recording = common.recording_from(arguments.recording, arguments, model.settings)
+    model = inputs.model_from(arguments)
+    recording = inputs.recording_from(arguments.recording, arguments, model.settings)
     check_joints(recording, model.robot, model.settings, efforts=True)
-    with common.progress_bar("weighing") as progress:
+    with progress_bar("weighing") as progress:
         weighings = weigh(recording.samples(progress), model, arguments.link)
     for hint in weighings[0].hints:
         log.warning("do not rely on this result: %s", hint)
@@ -72,7 +72,7 @@ def _print(weighing: Weighing, robot: Robot) -> None:
         return
     say(f"The load, in the frame of {payload.link}, with the inertia about its centre:")
     values = [payload.mass, *payload.center, *payload.inertia[UPPER]]
-    notes = ["not revealed" * (name in weighing.unrevealed) for name in NAMES]
+    notes = ["not revealed" if name in weighing.unrevealed else "" for name in NAMES]
     print_table(
         ["", "value", "± (95 %)", "unit", ""],
         zip(NAMES, values, Z_95 * weighing.std, UNITS, notes, strict=True),

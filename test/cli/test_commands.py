@@ -13,7 +13,7 @@ import numpy as np
 import pinocchio as pin
 import pytest
 
-from probdyn_ros.cli import common
+from probdyn_ros.cli import terminal
 from probdyn_ros.cli.main import COMMANDS, main
 from probdyn_ros.dynamics.robot import Robot
 from probdyn_ros.estimator.model import Model
@@ -330,17 +330,8 @@ def test_an_interruption_leaves_the_old_output(folder, table, interruption):
     )
     (folder / "torque.csv").write_text("good")
     before = set(folder.iterdir())
-    command = [
-        sys.executable,
-        "-m",
-        "probdyn_ros",
-        "replay",
-        "long.csv",
-        "--urdf",
-        "arm.urdf",
-        "--out",
-        "torque.csv",
-    ]
+    command = [sys.executable, "-m", "probdyn_ros", "replay", "long.csv", "--urdf", "arm.urdf"]
+    command += ["--out", "torque.csv"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         while process.poll() is None and not any(folder.glob(".torque.csv*")):
             time.sleep(0.01)
@@ -351,6 +342,15 @@ def test_an_interruption_leaves_the_old_output(folder, table, interruption):
     assert errors.splitlines()[-1].startswith("probdyn: interrupted")
     assert set(folder.iterdir()) == before
     assert (folder / "torque.csv").read_text() == "good"
+
+
+@pytest.mark.parametrize("command", ["simulate --urdf arm.urdf", "predict --model arm.npz"])
+def test_a_table_on_stdout_has_nothing_else_in_it(table, command):
+    write("short.csv", {name: column[:100] for name, column in table.items()})
+    words = [sys.executable, "-m", "probdyn_ros", *command.split(), "short.csv", "--out", "/dev/stdout"]
+    done = subprocess.run(words, capture_output=True, text=True, check=True)
+    header, *rows = csv.reader(done.stdout.splitlines())
+    assert np.array(rows, dtype=float).shape[1] == len(header) and "wrote" in done.stderr
 
 
 def test_fitting_and_replaying_a_csv_import_nothing_heavy():
@@ -367,8 +367,8 @@ def test_fitting_and_replaying_a_csv_import_nothing_heavy():
 
 def test_a_log_gets_progress_now_and_then(capsys, monkeypatch):
     for period, shown in ((1e9, ""), (-1, "fitting 25%\n")):
-        monkeypatch.setattr(common, "LOG_PERIOD", period)
-        with common.progress_bar("fitting") as progress:
+        monkeypatch.setattr(terminal, "LOG_PERIOD", period)
+        with terminal.progress_bar("fitting") as progress:
             progress(0.25)
         assert capsys.readouterr().err == shown
 

@@ -10,6 +10,7 @@ from robot_support import ARM, HANDED, LIFT, extended
 from simulation_support import joint as joint_element
 
 from probdyn_ros import ProbdynError, Settings, open_recording, robot_for
+from probdyn_ros.cli.main import main
 
 FIELDS = ("position", "velocity", "effort")
 COUNT = 40
@@ -224,3 +225,13 @@ def test_an_endless_header_is_refused_before_it_is_read(tmp_path, filler):
     (path := tmp_path / "run.csv.gz").write_bytes(gzip.compress(filler * 2_000_000) * 40 + b"damage")
     with pytest.raises(ProbdynError, match="over the limit of"):
         open_recording(path)
+
+
+def test_simulate_finds_a_vendors_joints_also_when_they_are_listed(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rows = [[10 * row, *[row / 1e4] * 7, *[0.01] * 14] for row in range(COUNT)]
+    (tmp_path / "run.csv").write_text(text([TABLES["libfranka"][0][0], *rows]))
+    (tmp_path / "arm.urdf").write_text(SEVEN)
+    (tmp_path / "arm.yaml").write_text(f"probdyn: {{ros__parameters: {{joints: {list(ARM)}}}}}")
+    flags = ["--urdf", "arm.urdf", "--config", "arm.yaml", "--out", "out.csv"]
+    assert main(["simulate", "run.csv", *flags]) == 0
