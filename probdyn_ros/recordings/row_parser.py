@@ -32,13 +32,13 @@ class RowParser:
 
         What cannot be read is described in `faults`. A value then becomes NaN, and a time raises ValueError.
         """
-        sent = self._joints_sent(cells) if self._layout.is_sparse else range(len(self._names))
-        if not sent:
+        sent = self._joints_sent(cells) if self._layout.is_sparse else None
+        if sent == []:
             return None
         time = self._nanoseconds(cells, self._time, faults, self._exponent)
         values = self._values(cells, faults)
         names, fields = self._names, [values[field] for field in self._fields]
-        if len(sent) < len(names):
+        if sent and len(sent) < len(names):
             names = tuple(names[joint] for joint in sent)
             fields = [field and [field[joint] for joint in sent] for field in fields]
         position, velocity, effort, acceleration = fields
@@ -50,7 +50,7 @@ class RowParser:
             stamp += self._nanoseconds(cells, nanoseconds, faults, -9)
         return Sample(stamp, names, position, velocity, effort, acceleration, arrival=time)
 
-    def _joints_sent(self, cells: Sequence[str]) -> Sequence[int]:
+    def _joints_sent(self, cells: Sequence[str]) -> list[int]:
         """PlotJuggler leaves empty whatever was not in the message, such as another publisher's joints."""
         joints = enumerate(self._layout.joints.values())
         return [joint for joint, columns in joints if any(cells[c].strip() for c in columns.values())]
@@ -65,7 +65,7 @@ class RowParser:
     def _values(self, cells: Sequence[str], faults: list[str]) -> list[float]:
         if len(self.columns) == len(self._sources) and not self._sheet.decimal_comma:
             try:
-                return list(map(float, map(cells.__getitem__, self.columns)))
+                return [float(cells[column]) for column in self.columns]
             except ValueError:
                 pass
         return [
