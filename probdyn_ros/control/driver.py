@@ -11,7 +11,7 @@ from probdyn_ros.base.errors import unknown_name
 from probdyn_ros.dynamics.capacity import check_load
 from probdyn_ros.dynamics.robot import Robot
 from probdyn_ros.dynamics.urdf_file import read_urdf
-from probdyn_ros.settings.controller import DriverSettings, per_joint
+from probdyn_ros.settings.controller import DriverSettings
 
 
 class Driver:
@@ -22,8 +22,8 @@ class Driver:
     """
 
     def __init__(self, robot: Robot, settings: DriverSettings, listed: Sequence[str] = ()) -> None:
-        self._coulomb_share = per_joint(settings, "driver_coulomb_share", listed, robot.joints)
-        self._viscous_share = per_joint(settings, "driver_viscous_share", listed, robot.joints)
+        self._coulomb_share = settings.per_joint("driver_coulomb_share", robot.joints, listed)
+        self._viscous_share = settings.per_joint("driver_viscous_share", robot.joints, listed)
         self.bare: Robot | None = None
         if settings.driver_adds_gravity:
             path = settings.driver_urdf

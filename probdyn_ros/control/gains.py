@@ -18,7 +18,7 @@ from probdyn_ros.base.arrays import Array
 from probdyn_ros.base.errors import ProbdynError
 from probdyn_ros.control.limits import Limits
 from probdyn_ros.dynamics.robot import Robot
-from probdyn_ros.settings.controller import ControllerSettings, per_joint
+from probdyn_ros.settings.controller import ControllerSettings
 
 INERTIAL_SHARE = 0.2
 JOINT_SHARE = 0.3
@@ -40,7 +40,7 @@ def derive_gains(robot: Robot, settings: ControllerSettings, period: float, stif
     frequency = min(settings.natural_frequency * stiffening**0.5, INERTIAL_SHARE / (2 * period))
     if settings.stiffness:
         stiffness, damping = (
-            per_joint(settings, name, settings.joints, robot.joints) for name in ("stiffness", "damping")
+            settings.per_joint(name, robot.joints) for name in ("stiffness", "damping")
         )
         if settings.law == "pd":
             frequency = 0.0
@@ -95,7 +95,7 @@ class Feedback:
 
 
 def _rotors(robot: Robot, settings: ControllerSettings) -> Array:
-    return np.diag(per_joint(settings, "rotor_inertia", settings.joints, robot.joints))
+    return np.diag(settings.per_joint("rotor_inertia", robot.joints))
 
 
 def _inverse_inertias(robot: Robot, settings: ControllerSettings) -> Array:

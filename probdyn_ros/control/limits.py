@@ -8,7 +8,7 @@ from probdyn_ros.base.arrays import Array
 from probdyn_ros.base.errors import ProbdynError
 from probdyn_ros.control.trajectory import Trajectory
 from probdyn_ros.dynamics.robot import Robot
-from probdyn_ros.settings.controller import ControllerSettings, per_joint
+from probdyn_ros.settings.controller import ControllerSettings
 
 FULL_EFFORT_TIME = 0.05  # s
 FULL_SPEED_TIME = 0.01  # s: a reference that would reach the speed limit sooner is a step
@@ -26,7 +26,7 @@ class Limits:
     def __init__(self, robot: Robot, settings: ControllerSettings) -> None:
         def given(name: str, default: Array | float = np.inf) -> Array:
             if getattr(settings, name):
-                return per_joint(settings, name, settings.joints, robot.joints)
+                return settings.per_joint(name, robot.joints)
             return np.full(len(robot.joints), default)
 
         self.joints, self.lower, self.upper = robot.joints, robot.lower, robot.upper

@@ -13,7 +13,7 @@ from probdyn_ros.base.arrays import Array
 from probdyn_ros.control.fault import Cause, Fault, blame
 from probdyn_ros.dynamics.robot import Robot
 from probdyn_ros.dynamics.tool import BODY, usual_force
-from probdyn_ros.settings.controller import ControllerSettings, per_joint
+from probdyn_ros.settings.controller import ControllerSettings
 
 USUAL_FORCES = 2.0  # the default threshold; neither a usual load nor a real arm's model error reaches it
 BEYOND_DOUBT = 10.0  # stds that a force must also reach, unless the user has given the threshold
@@ -54,7 +54,7 @@ class Reflex:
 
     def set(self, settings: ControllerSettings) -> None:
         """Take other thresholds, or another reaction to the next hit."""
-        torque = per_joint(settings, "reflex_torque", settings.joints, self._robot.joints)
+        torque = settings.per_joint("reflex_torque", self._robot.joints)
         self._settings, self._most_force = settings, settings.reflex_force or USUAL_FORCES * self._usual_force
         self._most_torque = np.where(torque > 0, torque, self._most_force * self._reach)
 

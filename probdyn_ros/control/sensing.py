@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from probdyn_ros.base.arrays import Array
-from probdyn_ros.dynamics.roles import Role
+from probdyn_ros.settings.estimator import Role
 from probdyn_ros.estimator.model import Model
 from probdyn_ros.inference.gaussian import variances
 from probdyn_ros.learning.prior import Prior

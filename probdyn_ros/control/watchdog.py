@@ -10,7 +10,7 @@ from probdyn_ros.control.fault import Cause, Fault, blame
 from probdyn_ros.control.limits import clip
 from probdyn_ros.control.trajectory import State
 from probdyn_ros.dynamics.robot import Robot
-from probdyn_ros.settings.controller import ControllerSettings, per_joint
+from probdyn_ros.settings.controller import ControllerSettings
 
 # Distances are in joint units (`Robot.unit`), and speeds in those per second.
 UNANSWERED_TRAVEL = 0.01  # of the setpoint; by then even a stuck arm's sensors show something
@@ -30,7 +30,7 @@ class Watchdog:
 
     def __init__(self, robot: Robot, settings: ControllerSettings) -> None:
         self._joints, self._unit = robot.joints, robot.unit
-        allowed = per_joint(settings, "max_velocity_mismatch", settings.joints, robot.joints)
+        allowed = settings.per_joint("max_velocity_mismatch", robot.joints)
         self._allowed = allowed * robot.unit
         self._last: tuple[Array, Array] | None = None
         self._mismatch, self._goal = np.zeros((2, len(robot.joints)))

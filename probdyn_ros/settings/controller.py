@@ -145,6 +145,3 @@ class ControllerNodeSettings(DescriptionSettings):
     )
 
 
-def per_joint(settings: Declared, name: str, listed: Sequence[str], joints: Sequence[str]) -> Array:
-    """Return a list setting (n,) in the order of `joints`. It was written in the order `listed`, if any."""
-    return settings.per_joint(name, joints, listed)

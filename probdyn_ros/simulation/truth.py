@@ -8,7 +8,8 @@ import pinocchio as pin
 from probdyn_ros.dynamics.prior import torque_scale
 from probdyn_ros.dynamics.robot import Robot
 from probdyn_ros.dynamics.tool import find_tools
-from probdyn_ros.dynamics.urdf import INERTIA, xml_text
+from probdyn_ros.dynamics.urdf import INERTIA
+from probdyn_ros.dynamics.urdf_file import xml_text
 from probdyn_ros.settings.simulation import SimulationSettings
 
 LOAD_RADIUS = 0.05  # m

@@ -20,7 +20,7 @@ from probdyn_ros import (
     open_recording,
     predict,
 )
-from probdyn_ros.dynamics.urdf import read_urdf
+from probdyn_ros.dynamics.urdf_file import read_urdf
 from probdyn_ros.estimator.estimates import Estimates
 from probdyn_ros.estimator.learning_steps import LocalSteps
 from probdyn_ros.settings.simulation import SimulationSettings

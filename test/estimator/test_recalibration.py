@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from probdyn_ros import Estimator, Settings
-from probdyn_ros.dynamics.urdf import read_urdf
+from probdyn_ros.dynamics.urdf_file import read_urdf
 from probdyn_ros.estimator.estimates import Estimates
 from probdyn_ros.settings.simulation import SimulationSettings
 from probdyn_ros.simulation.arm import SimulatedArm

@@ -13,7 +13,7 @@ from probdyn_ros.base.arrays import Array
 from probdyn_ros.base.errors import ProbdynError, require
 from probdyn_ros.dynamics.bodies import probe_states
 from probdyn_ros.dynamics.robot import Robot
-from probdyn_ros.dynamics.urdf import xml_text
+from probdyn_ros.dynamics.urdf_file import xml_text
 from probdyn_ros.settings.analysis import ExcitationSettings
 
 POSES = 25

@@ -9,7 +9,8 @@ import pinocchio as pin
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.dynamics import physical
 from probdyn_ros.dynamics.robot import Robot
-from probdyn_ros.dynamics.urdf import AS_TENSOR, INERTIA, xml_text
+from probdyn_ros.dynamics.urdf import AS_TENSOR, INERTIA
+from probdyn_ros.dynamics.urdf_file import xml_text
 
 OWN_SHARE = 0.05  # of a body's mass; a joint's own link is left no lighter than this by those fixed to it
 
