@@ -1,1 +1,1 @@
-"""What is done with a learned model: inspect it, export it, plan the next motion, propagate its doubt."""
+"""What is done with a learned model: inspect, compare or export it, plan a motion, or propagate it."""

@@ -13,7 +13,7 @@ from probdyn_ros.base.errors import ProbdynError, require
 
 
 def load_shapes(model: pin.Model, urdf: ET.Element, folders: Sequence[str]) -> pin.GeometryModel:
-    """Return the collision shapes that load. Meshes are sought in `folders` and in ROS's packages."""
+    """Return the collision shapes. Pinocchio seeks meshes in `folders` and in ROS's packages."""
     text = ET.tostring(urdf, encoding="unicode")
     try:
         return pin.buildGeomFromUrdfString(

@@ -34,6 +34,7 @@ from probdyn_ros.analysis.change.comparison import compare
 from probdyn_ros.analysis.change.vendors import requests
 from probdyn_ros.analysis.change.weighing import weigh
 from probdyn_ros.analysis.excitation import design as excitation
+from probdyn_ros.analysis.excitation.information import Information
 from probdyn_ros.cli.main import main
 from probdyn_ros.dynamics.tool import Load, Tool
 
@@ -77,9 +78,8 @@ def test_a_load_is_weighed_in_any_frame_of_the_tool(tmp_path, capsys):
     found = json.loads(capsys.readouterr().out)
     assert found.keys() >= inspect(bare())["payload"].keys() and found["link"] == "tool"
     assert abs(found["mass"] - 2.0) < min(0.06, 2 * found["mass_std"])
-    assert (
-        np.abs(np.subtract(found["center"], center)) < np.minimum(3 * np.array(found["center_std"]), 0.01)
-    ).all()
+    error = np.abs(np.subtract(found["center"], center))
+    assert (error < 3 * np.array(found["center_std"])).all() and error.max() < 0.01
     assert not {"mass", "x", "y", "z"} & set(found["unrevealed"])
     moments = np.linalg.eigvalsh(found["inertia"])
     assert moments[0] > 0 and moments[2] < moments[0] + moments[1] < 0.1
@@ -143,10 +143,8 @@ def test_a_motion_for_weighing_tells_more_of_a_load_than_one_for_the_arm(monkeyp
     gains = []
     for payload in (True, False):
         motion = excite(bare(), 4, ExcitationSettings(payload=payload, no_collision_check=True)).motion
-        measure = excitation.Information(bare(), payload=True)
-        gains.append(
-            measure.gain_with(np.array([motion.position, motion.velocity, motion.acceleration]), 0.01)
-        )
+        states = np.array([motion.position, motion.velocity, motion.acceleration])
+        gains.append(Information(bare(), payload=True).gain_with(states, 0.01))
     assert gains[0] > gains[1]
 
 

@@ -1,4 +1,4 @@
-"""Designed motions: their limits, checked independently, and what they teach."""
+"""Designed motions: their limits, checked independently, and the information that they gain."""
 
 import xml.etree.ElementTree as ET
 from dataclasses import replace
@@ -11,7 +11,7 @@ import pinocchio as pin
 import pytest
 from analysis_support import URDFS, believing, unlearned
 
-from probdyn_ros import random_motion, write_motion
+from probdyn_ros import write_motion
 from probdyn_ros.analysis.excitation import design as excitation
 from probdyn_ros.analysis.excitation.collisions import Scene
 from probdyn_ros.analysis.excitation.design import excite
@@ -85,12 +85,11 @@ def test_continuous_and_prismatic_joints_without_limits_get_defaults():
     for joint in root.findall("joint[limit]"):
         joint.remove(joint.find("limit"))
     motion = excite(Model.from_urdf(Robot(ET.tostring(root, "unicode"))), 3).motion
-    assert (np.abs(motion.velocity).max(axis=0) <= [1, 0.25]).all() and np.ptp(
-        motion.position, axis=0
-    ).min() > 0.05
+    assert (np.abs(motion.velocity).max(axis=0) <= [1, 0.25]).all()
+    assert np.ptp(motion.position, axis=0).min() > 0.05
 
 
-def test_the_gain_is_the_rise_in_the_log_determinant_and_the_slope_is_its_gradient():
+def test_the_gain_is_the_rise_in_the_log_determinant_and_has_that_gradient():
     model = believing(unlearned("two_link"), 0.01)
     motion = random_motion(model.robot, 3, rate=20)
     states = np.array([motion.position, motion.velocity, motion.acceleration])
@@ -103,7 +102,7 @@ def test_the_gain_is_the_rise_in_the_log_determinant_and_the_slope_is_its_gradie
     information = Information(believing(model, 0.01 * ~model.regressor.is_friction))
     direction = np.random.default_rng(0).normal(size=states.shape)
     ahead, behind = (information.gain_with(states + size * direction, 0.05) for size in (1e-5, -1e-5))
-    assert np.sum(information.slope(states, 0.05) * direction) == pytest.approx(
+    assert np.sum(information.gradient(states, 0.05) * direction) == pytest.approx(
         (ahead - behind) / 2e-5, rel=0.01
     )
 
@@ -186,15 +185,8 @@ def test_missing_shapes_are_refused_unless_waived(tmp_path, capsys, shape):
     if shape:
         link.append(ET.fromstring(f"<collision><geometry>{shape}</geometry></collision>"))
     Model.from_urdf(Robot(ET.tostring(root, "unicode"))).save(tmp_path / "model.npz")
-    words = [
-        "excite",
-        "--model",
-        str(tmp_path / "model.npz"),
-        "--seconds",
-        "2",
-        "--out",
-        str(tmp_path / "m.csv"),
-    ]
+    words = ["excite", "--model", str(tmp_path / "model.npz"), "--seconds", "2"]
+    words += ["--out", str(tmp_path / "m.csv")]
     assert main(words) == 1 and not (tmp_path / "m.csv").exists()
     assert "--no-collision-check" in capsys.readouterr().err
     assert main([*words, "--no-collision-check"]) == 0
@@ -229,9 +221,8 @@ def test_a_model_finds_the_meshes_that_its_urdf_did(ur5, tmp_path, monkeypatch):
     torque = robot.torque(motion.position, motion.velocity, motion.acceleration)
     write_motion(tmp_path / "run.csv", replace(motion, effort=torque))
     monkeypatch.chdir(ur5.parent)
-    assert (
-        main(["fit", str(tmp_path / "run.csv"), "--urdf", ur5.name, "--out", str(tmp_path / "arm.npz")]) == 0
-    )
+    words = ["fit", str(tmp_path / "run.csv"), "--urdf", ur5.name, "--out", str(tmp_path / "arm.npz")]
+    assert main(words) == 0
     monkeypatch.chdir(tmp_path)
     start = ["--start", "0", "-1.5", "1", "0", "0", "0"]
     assert main(["excite", "--model", "arm.npz", "--seconds", "2", "--out", "out.csv", *start]) == 0

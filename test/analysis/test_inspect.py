@@ -44,9 +44,8 @@ def test_the_named_combinations_give_the_torque_of_any_links(name, count):
     values = dict(zip((f"{link}.{p}" for link in robot.links for p in LINK_PARAMETERS), links, strict=True))
     for text, value in zip(base.combinations, base.matrix @ links, strict=True):
         terms = re.findall(r"([+-]) (?:([\d.e-]+) )?(\w+\.\w+)", f"+ {text}")
-        assert sum(float(sign + (size or "1")) * values[key] for sign, size, key in terms) == pytest.approx(
-            value, abs=2e-3
-        )
+        total = sum(float(sign + (size or "1")) * values[key] for sign, size, key in terms)
+        assert total == pytest.approx(value, abs=2e-3)
 
 
 def test_without_data_everything_is_from_the_prior():
@@ -80,9 +79,8 @@ def test_the_condition_number_is_that_of_the_stacked_regressor():
     model, _ = learned("two_link")
     motion = random_motion(model.robot, 20)
     rows = model.robot.regressor(motion.position, motion.velocity, motion.acceleration)
-    stacked = (rows * np.sqrt(model.information_rate)[:, None])[
-        ..., base_parameters(model.robot).leading
-    ].reshape(-1, 6)
+    weighted = rows * np.sqrt(model.information_rate)[:, None]
+    stacked = weighted[..., base_parameters(model.robot).leading].reshape(-1, 6)
     expected = np.linalg.cond(stacked / np.linalg.norm(stacked, axis=0))
     assert inspect(model)["regressor"]["condition_number"] == pytest.approx(expected, rel=0.3)
 

@@ -8,7 +8,8 @@ import pytest
 from analysis_support import believing, learned, unlearned
 from scipy.integrate import solve_ivp
 
-from probdyn_ros.analysis.propagation.forward import Drive, ForwardModel
+from probdyn_ros.analysis.propagation.drive import Drive
+from probdyn_ros.analysis.propagation.forward import ForwardModel
 from probdyn_ros.analysis.propagation.methods import propagate
 from probdyn_ros.analysis.propagation.sensitivity import Equation, linearised, sampled
 from probdyn_ros.base.errors import ProbdynError
@@ -22,6 +23,10 @@ from probdyn_ros.signals.sample import Motion
 from probdyn_ros.simulation.motions import random_motion
 
 LINEAR = PropagationSettings(draws=0)
+
+
+def final(run):
+    return deque(run, maxlen=1)[0]
 
 
 def constant_torque(model, torque, seconds):
@@ -41,9 +46,9 @@ def test_the_scalar_example():
     system = Equation(lambda q, v, theta, t: (1 - theta[:, 1:] * np.sin(q)) / theta[:, :1], 0.001)
     belief, rest = Gaussian([1.5, 0.8], [0.04, 0.01]), np.zeros(2)
     for redrawn, std in ((False, 0.0406), (True, 0.0015)):
-        _, covariance = deque(linearised(system, rest, belief, 1000, redrawn), 1)[0]
+        _, covariance = final(linearised(system, rest, belief, 1000, redrawn))
         assert covariance[0, 0] ** 0.5 == pytest.approx(std, abs=1e-4)
-    last = deque(sampled(system, rest, belief.draw(20_000, seed=0), 1000), 1)[0]
+    last = final(sampled(system, rest, belief.draw(20_000, seed=0), 1000))
     assert last[:, 0].std() == pytest.approx(0.0437, rel=0.02)
 
 
@@ -91,10 +96,8 @@ def test_the_sensitivity_is_the_derivative_of_the_whole_run():
     )
     start, mean = system.start(q[0], v[0]), model.belief.mean
     direction = model.belief.draw(1, seed=0)[0] - mean
-    ahead, behind = deque(sampled(system, start, mean + np.outer([1e-3, -1e-3], direction), 200), 1)[0]
-    _, covariance = deque(linearised(system, start, Gaussian(mean, np.outer(direction, direction)), 200), 1)[
-        0
-    ]
+    ahead, behind = final(sampled(system, start, mean + np.outer([1e-3, -1e-3], direction), 200))
+    _, covariance = final(linearised(system, start, Gaussian(mean, np.outer(direction, direction)), 200))
     slope = (ahead - behind)[:4] / 2e-3
     np.testing.assert_allclose(covariance[:4, :4], np.outer(slope, slope), rtol=0.02)
 
@@ -113,9 +116,8 @@ def test_the_methods_agree_on_the_seven_joint_arm_after_learning():
         whole.joints, *(x[100:140] for x in (whole.time, whole.position, whole.velocity, whole.acceleration))
     )
     result = propagate(model, motion, PropagationSettings(draws=100, step=0.002))
-    assert np.median((result.monte_carlo.std[1:] / result.linearised.std[1:])[:, :7]) == pytest.approx(
-        1, abs=0.1
-    )
+    ratios = result.monte_carlo.std[1:, :7] / result.linearised.std[1:, :7]
+    assert np.median(ratios) == pytest.approx(1, abs=0.1)
     np.testing.assert_allclose(result.linearised.mean[:, :7], motion.position, atol=0.003)
 
 
@@ -146,16 +148,8 @@ def test_bad_input_names_its_cause(changes, settings, message):
 
 
 def run(folder, *flags):
-    words = [
-        "propagate",
-        folder / "in.csv",
-        "--model",
-        folder / "model.npz",
-        "--out",
-        folder / "out.csv",
-        *flags,
-    ]
-    if main(list(map(str, words))):
+    words = ["propagate", folder / "in.csv", "--model", folder / "model.npz", "--out", folder / "out.csv"]
+    if main(list(map(str, [*words, *flags]))):
         return None
     return np.genfromtxt(folder / "out.csv", delimiter=",", names=True, deletechars="")
 
@@ -184,6 +178,5 @@ def test_the_command_tracks_a_reference_and_runs_a_recording_s_efforts(tmp_path)
     ):
         write_motion(tmp_path / "in.csv", replace(motion, effort=effort))
         position = run(tmp_path, "--draws", 0, "--step", 0.005, *flags)["joint1.position.mean"]
-        np.testing.assert_allclose(
-            position, tracks * motion.position[:, 0], atol=0.05 * np.ptp(motion.position)
-        )
+        wanted = motion.position[:, 0] if tracks else 0.0
+        np.testing.assert_allclose(position, wanted, atol=0.05 * np.ptp(motion.position))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from probdyn_ros.analysis.change.posterior import explain
+from probdyn_ros.analysis.change.posterior import Change, infer_change
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.base.errors import ProbdynError
 from probdyn_ros.dynamics.bodies import body_matrix, probe_states, rest_rows
@@ -30,7 +30,7 @@ class Difference(NamedTuple):
 
     @classmethod
     def judged(cls, value: Array, std: Array, usual: Array | float) -> "Difference":
-        """Return it with its verdicts."""
+        """Return the values as `changed` where they exceed both their std and what is `usual`."""
         return cls(value, std, np.abs(value) > np.hypot(SURE * std, usual))
 
 
@@ -47,22 +47,20 @@ class Comparison(NamedTuple):
 
     def findings(self, payload: bool = True) -> Iterator[str]:
         """Yield a sentence on each change."""
-        robot = self.model.robot
-        units = np.where(robot.prismatic, "N", "N·m")
-        for joint, unit, *values in zip(robot.joints, units, *self.friction, *self.zero, strict=True):
-            share, share_std, is_worn, shift, shift_std, has_moved = values
-            if is_worn:
-                more = f"{100 * abs(share):.0f} ± {100 * share_std:.0f} % {'more' if share > 0 else 'less'}"
-                yield f"{joint!r} has {more} friction."
-            if has_moved:
-                yield f"The sensor zero of {joint!r} has moved by {shift:+.3g} ± {shift_std:.2g} {unit}."
+        joints, units = self.model.robot.joints, np.where(self.model.robot.prismatic, "N", "N·m")
+        for index, joint in enumerate(joints):
+            if self.friction.changed[index]:
+                percent, std = 100 * self.friction.value[index], 100 * self.friction.std[index]
+                yield f"{joint!r} has {abs(percent):.0f} ± {std:.0f} % {_more_or_less(percent)} friction."
+            if self.zero.changed[index]:
+                shift = f"{self.zero.value[index]:+.3g} ± {self.zero.std[index]:.2g} {units[index]}"
+                yield f"The sensor zero of {joint!r} has moved by {shift}."
         for tool, mass, std, changed in zip(self.model.regressor.tools, *self.payload, strict=True):
             if changed and payload:
-                more = "more" if mass > 0 else "less"
-                yield f"{tool.link!r} carries {abs(mass):.3g} ± {std:.2g} kg {more}."
-        for joint, unit, size, _, changed in zip(robot.joints, units, *self.gravity, strict=True):
-            if changed:
-                yield f"Gravity on {joint!r} differs by {size:.3g} {unit}, which no load or zero explains."
+                yield f"{tool.link!r} carries {abs(mass):.3g} ± {std:.2g} kg {_more_or_less(mass)}."
+        for index in np.flatnonzero(self.gravity.changed).tolist():
+            size = f"{self.gravity.value[index]:.3g} {units[index]}"
+            yield f"Gravity on {joints[index]!r} differs by {size}, which no load or zero explains."
 
 
 def compare(first: Model, later: Model) -> Comparison:
@@ -72,37 +70,41 @@ def compare(first: Model, later: Model) -> Comparison:
     fold = np.eye(len(regressor.names))  # the evidence knows a payload only as part of its link
     fold[regressor.slices["links"]], fold[regressor.slices["payload"]] = body_matrix(regressor), 0
     now, information = later.belief.transform(fold), later.information
-    doubt = now.covariance - later.knowledge.posterior.covariance  # of its drift and its loads
-    change = explain(first, information, information @ now.mean, doubt)
+    of_drift_and_loads = now.covariance - later.knowledge.posterior.covariance
+    change = infer_change(first, information, information @ now.mean, of_drift_and_loads)
 
     rows = typical_rows(regressor, later.experience)
-    before = np.hypot(rows @ (first.arm.mean + change.rest.mean), 1e-9)
-    added, zeros = change.friction.transform(rows), regressor.slices.get("offset")
-    shift = change.zeros.transform(np.eye(len(fold))[zeros] if zeros else 0 * rows)
-    masses = np.array([new.mean[0] - old.mean[0] for new, old in zip(change.loads, first.loads, strict=True)])
-    mass_variances = [
-        new.covariance[0, 0] + old.covariance[0, 0]
-        for new, old in zip(change.loads, first.loads, strict=True)
-    ]
+    before, added = (
+        np.hypot(rows @ (first.arm.mean + change.error.mean), 1e-9),
+        change.friction.transform(rows),
+    )
+    friction = Difference.judged(added.mean / before, added.std / before, USUAL_FRICTION)
 
-    position = later.experience.states(regressor.robot)[0]
-    position = (
-        position[:: len(position) // POSES + 1] if len(position) else probe_states(regressor.robot, POSES)[0]
-    )
-    rest = rest_rows(regressor, position)
-    left = now.mean - first.arm.mean - (change.shift.mean - change.rest.mean)
-    variance = variances(rest, change.prior_doubt + now.covariance) + first.arm.misfit
-    return Comparison(
-        first,
-        Difference.judged(added.mean / before, added.std / before, USUAL_FRICTION),
-        Difference.judged(shift.mean, shift.std, USUAL_ZERO * first.noise_std),
-        Difference.judged(np.sqrt(np.mean((rest @ left) ** 2, axis=0)), np.sqrt(variance.mean(axis=0)), 0.0),
-        Difference.judged(
-            masses,
-            np.sqrt(mass_variances),
-            USUAL_LOAD * np.array([tool.unknown[0, 0] for tool in regressor.tools]),
-        ),
-    )
+    offsets = regressor.slices.get("offset")
+    shift = change.zeros.transform(np.eye(len(fold))[offsets] if offsets else np.zeros_like(rows))
+    zero = Difference.judged(shift.mean, shift.std, USUAL_ZERO * first.noise_std)
+
+    at_rest = rest_rows(regressor, _poses(later))
+    unexplained = at_rest @ (now.mean - first.arm.mean - (change.shift.mean - change.error.mean))
+    variance = variances(at_rest, change.error_prior + now.covariance) + first.arm.misfit
+    gravity = Difference.judged(np.sqrt(np.mean(unexplained**2, axis=0)), np.sqrt(variance.mean(axis=0)), 0.0)
+    return Comparison(first, friction, zero, gravity, _added_masses(first, change))
+
+
+def _poses(model: Model) -> Array:
+    """Return up to `POSES` poses that the model has learned, or any if it remembers none."""
+    position = model.experience.states(model.robot)[0]
+    if not len(position):
+        return probe_states(model.robot, POSES)[0]
+    return position[:: len(position) // POSES + 1]
+
+
+def _added_masses(first: Model, change: Change) -> Difference:
+    pairs = list(zip(change.loads, first.loads, strict=True))
+    mass = np.array([new.mean[0] - old.mean[0] for new, old in pairs])
+    std = np.sqrt([new.covariance[0, 0] + old.covariance[0, 0] for new, old in pairs])
+    unknown = np.array([tool.unknown[0, 0] for tool in first.regressor.tools])
+    return Difference.judged(mass, std, USUAL_LOAD * unknown)
 
 
 def _check(first: Model, later: Model) -> None:
@@ -110,9 +112,12 @@ def _check(first: Model, later: Model) -> None:
         raise ProbdynError("one of the models has learned nothing: compare two that have")
     first.check_robot(later.robot)
     ours, theirs = first.regressor, later.regressor
-    if (ours.names, ours.tool) != (theirs.names, theirs.tool) or (
-        ours.transmission != theirs.transmission
-    ).any():
+    same_terms = ours.names == theirs.names and ours.tool == theirs.tool
+    if not (same_terms and np.array_equal(ours.transmission, theirs.transmission)):
         raise ProbdynError(
             "the models differ in their terms, tool or transmission: learn both with one set-up"
         )
+
+
+def _more_or_less(change: float) -> str:
+    return "more" if change > 0 else "less"

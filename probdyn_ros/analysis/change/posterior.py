@@ -27,17 +27,17 @@ ZERO = 10.0  # prior std of a zero's shift, in stds of the noise
 
 
 class Change(NamedTuple):
-    """Beliefs about θ − θ₀: the whole `shift`, its parts by cause, and the `rest`, which is e.
+    """Beliefs about θ − θ₀: the whole `shift`, its parts by cause, and the earlier model's `error` e.
 
-    `prior_doubt` (p, p) is the covariance that e was allowed.
+    `error_prior` (p, p) is the prior covariance of e.
     """
 
     shift: Gaussian
     friction: Gaussian
     zeros: Gaussian
     loads: tuple[Load, ...]
-    rest: Gaussian
-    prior_doubt: Array
+    error: Gaussian
+    error_prior: Array
 
 
 def directions(model: Model) -> Array:
@@ -47,40 +47,42 @@ def directions(model: Model) -> Array:
     return np.hstack([friction, zero_columns(regressor, ZERO * model.noise_std), regressor.load_directions()])
 
 
-def explain(model: Model, information: Array, vector: Array, doubt: Array | float = 0.0) -> Change:
+def infer_change(model: Model, information: Array, vector: Array, covariance: Array | float = 0.0) -> Change:
     """Return the change from the model's bare arm, given the sums ∑ w Yᵀ Y and ∑ w Yᵀ τ of new evidence.
 
-    `doubt` (p, p) is a covariance of that evidence's own, beyond its weights.
+    `covariance` (p, p) is an uncertainty of that evidence's own, beyond its weights.
     """
     arm, along, count = model.arm, directions(model), len(model.robot.joints)
-    doubt = OTHER_RUN * arm.factors[PARAMETERS].mean() * arm.covariance + doubt
-    root = np.hstack([along, covariance_root(doubt)])
+    error_prior = OTHER_RUN * arm.factors[PARAMETERS].mean() * arm.covariance + covariance
+    root = np.hstack([along, covariance_root(error_prior)])
     information, vector = information / OTHER_RUN, vector / OTHER_RUN
     size = root.shape[1]
-    found = condition(
-        np.zeros(size), np.ones(size), root.T @ information @ root, root.T @ (vector - information @ arm.mean)
-    )
+    residual = vector - information @ arm.mean
+    posterior = condition(np.zeros(size), np.ones(size), root.T @ information @ root, root.T @ residual)
 
-    def part(start: int, stop: int | None) -> Gaussian:
-        return found.transform(root * np.isin(np.arange(size), np.arange(size)[start:stop]))
+    def part(start: int, stop: int) -> Gaussian:
+        columns = np.zeros_like(root)
+        columns[:, start:stop] = root[:, start:stop]
+        return posterior.transform(columns)
 
-    loads = part(3 * count, along.shape[1])
+    loads, tools = part(3 * count, along.shape[1]), model.regressor.tools
     return Change(
-        part(0, None),
-        part(0, 2 * count),
-        part(2 * count, 3 * count),
-        tuple(
-            Load(loads.mean[t.columns], loads.covariance[t.columns, t.columns]) for t in model.regressor.tools
-        ),
-        part(along.shape[1], None),
-        doubt,
+        shift=part(0, size),
+        friction=part(0, 2 * count),
+        zeros=part(2 * count, 3 * count),
+        loads=tuple(Load(loads.mean[t.columns], loads.covariance[t.columns, t.columns]) for t in tools),
+        error=part(along.shape[1], size),
+        error_prior=error_prior,
     )
 
 
 def change_in(samples: Iterable[Sample], model: Model) -> tuple[Change, Model]:
-    """Return the change that a recording shows, in which nothing changes and nothing touches the arm."""
+    """Return the change that a recording shows, and the model that was fitted to it.
+
+    Nothing may change or touch the arm during the recording.
+    """
     regressor, settings = model.regressor, replace(model.settings, friction_drift=0.0)
     start = model.knowledge.as_prior(regressor, directions(model))
     later = fit_from(Model.of(regressor, settings, start), [samples]).model
     sums = later.knowledge.evidence.sums()
-    return explain(model, sums[:-1, :-1], sums[:-1, -1]), later
+    return infer_change(model, sums[:-1, :-1], sums[:-1, -1]), later

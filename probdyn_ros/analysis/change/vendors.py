@@ -39,9 +39,7 @@ def requests(robot: Robot, payload: Payload) -> Iterator[tuple[Vendor, dict[str,
     tool = Tool(robot, payload.link)
     for vendor in VENDORS:
         flange, is_theirs = re.subn(f"{vendor.last_link}$", vendor.flange, robot.links[tool.joint])
-        if (
-            is_theirs
-            and robot.model.existBodyName(flange)
-            and (there := Tool(robot, flange)).joint == tool.joint
-        ):
-            yield vendor, vendor.request(there.described(payload))
+        if is_theirs and robot.model.existBodyName(flange):
+            at_flange = Tool(robot, flange)
+            if at_flange.joint == tool.joint:
+                yield vendor, vendor.request(at_flange.described(payload))

@@ -1,1 +1,1 @@
-"""`probdyn excite`: the motion that teaches the most."""
+"""`probdyn excite`: the motion that gains the most information about the parameters."""

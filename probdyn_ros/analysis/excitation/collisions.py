@@ -40,43 +40,15 @@ class Scene:
     def __init__(self, robot: Robot, settings: ExcitationSettings) -> None:
         self._robot = robot.copy()
         self._shapes = shapes = _load_shapes(robot, settings.mesh_path)
-        parts = [
-            (shape.parentJoint, robot.model.frames[shape.parentFrame].name)
-            for shape in shapes.geometryObjects
-        ]
-        joints, self._names = [joint for joint, _ in parts], [f"link {name!r}" for _, name in parts]
+        joints = [shape.parentJoint for shape in shapes.geometryObjects]
+        frames = robot.model.frames
+        self._names = [f"link {frames[shape.parentFrame].name!r}" for shape in shapes.geometryObjects]
         for index, link in enumerate(robot.links, start=1):
             if index not in joints:
                 log.warning("link %r has no <collision> shape, so nothing keeps it clear: add one", link)
         self.reach = _reach(robot, shapes)
-
-        coal = require("coal", "the collision check")
-        slab = np.array([[-1, -1, -2], [1, 1, 0]]) * FLOOR_SIZE / 2 + [0, 0, settings.floor]
-        for number, (low, high) in enumerate([slab, *settings.boxes]):
-            self._names.append(f"box {number}" if number else "the floor")
-            place, box = pin.SE3(np.eye(3), (low + high) / 2), coal.Box(*(high - low))
-            shapes.addGeometryObject(pin.GeometryObject(self._names[-1], 0, place, box))
-
-        floor, moving = len(joints), np.flatnonzero(joints).tolist()
-        pairs = [(index, floor) for index in moving] + [
-            (first, second)
-            for first, second in itertools.combinations(range(floor), 2)
-            if min(joints[first], joints[second])
-            not in (last := max(joints[first], joints[second]), robot.model.parents[last])
-        ]
-        boxes = range(floor + 1, shapes.ngeoms)
-        outer = [self._add_hull(index) for index in range(shapes.ngeoms)]
-        margins = {(outer[index], box): settings.clearance for index in moving for box in boxes}
-        for first, second in pairs:
-            for pair in dict.fromkeys([(outer[first], outer[second]), (first, second)]):
-                gaps = self._usual_gaps(pair)
-                if np.mean(gaps > NESTED) > 0.5 or second == floor:  # a hull is as low as its mesh
-                    break
-            if gaps.max() > LEAST_GAP:
-                usual = gaps.max() if second == floor else np.median(gaps[gaps > LEAST_GAP])
-                margins[pair] = min(settings.clearance, float(usual) / 2)
-            elif second == floor and (np.ptp(gaps) > LEAST_GAP or robot.model.parents[joints[first]]):
-                margins[pair] = settings.clearance  # unlike a first link that turns on the floor
+        self._add_obstacles(settings)
+        margins = self._pair_margins(joints, settings.clearance)
         self._pair_up(margins)
         self._margins, self._data = list(margins.values()), shapes.createData()
 
@@ -84,14 +56,10 @@ class Scene:
         """Return which of the poses (N, n) lack `room` times the clearance."""
         for request, margin in zip(self._data.collisionRequests, self._margins, strict=True):
             request.security_margin, request.distance_upper_bound = room * margin, 2 * room * margin
-        robot = self._robot
-        return np.array(
-            [
-                pin.computeCollisions(robot.model, robot.data, self._shapes, self._data, pose, True)
-                for pose in robot.configuration(position)
-            ],
-            bool,
-        )
+        robot, shapes = self._robot, self._shapes
+        poses = robot.configuration(position)
+        hits = [pin.computeCollisions(robot.model, robot.data, shapes, self._data, q, True) for q in poses]
+        return np.array(hits, bool)
 
     def obstruction(self, position: Array, room: float = 1.0) -> str:
         """Say what is too close to what in one pose (n,), or return nothing."""
@@ -100,6 +68,38 @@ class Scene:
         touching = [result.isCollision() for result in self._data.collisionResults]
         pair = self._shapes.collisionPairs[touching.index(True)]
         return f"{self._names[pair.first]} is too close to {self._names[pair.second]}"
+
+    def _add_obstacles(self, settings: ExcitationSettings) -> None:
+        """Add the floor, and then the boxes, after the arm's shapes."""
+        coal = require("coal", "the collision check")
+        slab = np.array([[-1, -1, -2], [1, 1, 0]]) * FLOOR_SIZE / 2 + [0, 0, settings.floor]
+        for number, (low, high) in enumerate([slab, *settings.boxes]):
+            self._names.append(f"box {number}" if number else "the floor")
+            place, box = pin.SE3(np.eye(3), (low + high) / 2), coal.Box(*(high - low))
+            self._shapes.addGeometryObject(pin.GeometryObject(self._names[-1], 0, place, box))
+
+    def _pair_margins(self, joints: list[int], clearance: float) -> dict[tuple[int, int], float]:
+        """Return the pairs of shapes to check, with the gap that each keeps. `joints` move the arm's."""
+        parents, floor, moving = self._robot.model.parents, len(joints), np.flatnonzero(joints).tolist()
+        pairs = [(index, floor) for index in moving]
+        for first, second in itertools.combinations(range(floor), 2):
+            inner, outer = sorted([joints[first], joints[second]])
+            if inner not in (outer, parents[outer]):
+                pairs.append((first, second))
+        boxes = range(floor + 1, self._shapes.ngeoms)
+        hulls = [self._add_hull(index) for index in range(self._shapes.ngeoms)]
+        margins = {(hulls[index], box): clearance for index in moving for box in boxes}
+        for first, second in pairs:
+            for pair in dict.fromkeys([(hulls[first], hulls[second]), (first, second)]):
+                gaps = self._usual_gaps(pair)
+                if np.mean(gaps > NESTED) > 0.5 or second == floor:  # a hull is as low as its mesh
+                    break
+            if gaps.max() > LEAST_GAP:
+                usual = gaps.max() if second == floor else np.median(gaps[gaps > LEAST_GAP])
+                margins[pair] = min(clearance, float(usual) / 2)
+            elif second == floor and (np.ptp(gaps) > LEAST_GAP or parents[joints[first]]):
+                margins[pair] = clearance  # unlike a first link that turns on the floor
+        return margins
 
     def _pair_up(self, pairs: Iterable[tuple[int, int]]) -> None:
         self._shapes.removeAllCollisionPairs()
@@ -112,10 +112,10 @@ class Scene:
         if getattr(shape.geometry, "num_tris", 0) < DETAILED:
             return index
         self._names.append(self._names[index])
-        hull = pin.GeometryObject(
-            f"{shape.name} hull", shape.parentJoint, shape.placement, convex(shape.geometry)
+        name, hull = f"{shape.name} hull", convex(shape.geometry)
+        return self._shapes.addGeometryObject(
+            pin.GeometryObject(name, shape.parentJoint, shape.placement, hull)
         )
-        return self._shapes.addGeometryObject(hull)
 
     def _usual_gaps(self, pair: tuple[int, int]) -> Array:
         """The distances (POSES,) between two shapes, all over the workspace."""
@@ -157,7 +157,7 @@ def _reach(robot: Robot, shapes: pin.GeometryModel) -> Array:
         far = np.linalg.norm(shape.placement.act(shape.geometry.aabb_center)) + shape.geometry.aabb_radius
         radius[shape.parentJoint] = max(radius[shape.parentJoint], far)
     travel = np.minimum(np.maximum(-robot.lower, robot.upper), np.where(robot.prismatic, 2.0, 2 * np.pi))
-    slide = robot.slides * (np.abs(robot.coupling) @ travel)
+    slide = np.where(robot.slides, np.abs(robot.coupling) @ travel, 0.0)
     for joint in range(model.njoints - 1, 0, -1):
         far = radius[joint] + slide[joint - 1] + np.linalg.norm(model.jointPlacements[joint].translation)
         radius[model.parents[joint]] = max(radius[model.parents[joint]], far)

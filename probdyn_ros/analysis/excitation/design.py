@@ -1,8 +1,9 @@
-"""Designing the motion that teaches a model the most."""
+"""Designing an excitation trajectory: the motion that adds the most information to a model."""
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -60,16 +61,17 @@ def excite(
     time = np.linspace(0, length, round(length * settings.rate) + 1)
 
     states = [spline.states(np.zeros((spline.size, len(envelope.joints))), time[:1])]
+
+    def report(piece: int, share: float) -> None:
+        if progress:
+            progress((piece + share) / pieces)
+
     for piece in range(pieces):
-
-        def report(share: float, piece: int = piece) -> None:
-            if progress:
-                progress((piece + share) / pieces)
-
-        points = _made_safe(spline, _search(spline, information, random, report), time, settings.clearance)
+        points = _search(spline, information, random, partial(report, piece))
+        points = _made_safe(spline, points, time, settings.clearance)
         states.append(spline.states(points, time[1:]))
         information.add(states[-1], time[1])
-        report(1.0)
+        report(piece, 1.0)
     position, velocity, acceleration = np.concatenate(states, axis=1)
     if (np.abs(velocity) < 0.01 * envelope.velocity).all():
         raise ProbdynError("the limits leave the arm no room to move: choose another --start, or widen them")
@@ -104,8 +106,8 @@ def _search(
     for step in range(1, STEPS + 1):
         # The rows fall elsewhere each time, so the motion cannot be fitted to them.
         time = (np.arange(rows) + random.uniform()) * seconds / rows
-        slope = information.slope(spline.states(points, time), seconds / rows)
-        momentum = 0.6 * momentum + np.einsum("osk,osj->kj", spline.basis(time), slope)
+        gradient = information.gradient(spline.states(points, time), seconds / rows)
+        momentum = 0.6 * momentum + np.einsum("osk,osj->kj", spline.basis(time), gradient)
         direction = momentum / (np.sqrt(np.mean(momentum**2, axis=0)) + 1e-300)
         points = spline.project(points + 0.25 * 0.1 ** (step / STEPS) * stride * direction)
         if step % STEPS_PER_CHECK == 0:
@@ -131,9 +133,8 @@ def _made_safe(spline: Spline, points: Array, rows: Array, clearance: float) -> 
         states = spline.states(within_limits(points), dense)
         times = dense[envelope.overloaded(states).any(axis=1)]
         if envelope.scene:
-            travel = np.cumsum(
-                np.abs(np.diff(states[0], axis=0, prepend=states[0, :1])) @ envelope.scene.reach
-            )
+            steps = np.diff(states[0], axis=0, prepend=states[0, :1])
+            travel = np.cumsum(np.abs(steps) @ envelope.scene.reach)
             poses = np.union1d(rows, np.interp(np.arange(0, travel[-1], clearance), travel, dense))
             position = spline.states(within_limits(points), poses)[0]
             times = np.union1d(times, poses[envelope.scene.too_close(position)])
@@ -150,4 +151,4 @@ def _drawn_back(spline: Spline, points: Array, faults: Callable[[Array], Array],
             return points
         blamed = spline.shaping(times)
         points = spline.project(np.where(blamed[:, None], keep**attempt * points, points))
-    return 0 * points
+    return np.zeros_like(points)

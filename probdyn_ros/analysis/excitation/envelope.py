@@ -1,10 +1,12 @@
 """The limits that a designed motion must keep."""
 
 from collections import Counter
+from typing import NamedTuple
 
 import numpy as np
 
 from probdyn_ros.analysis.excitation.collisions import Scene
+from probdyn_ros.analysis.rows import torque_along
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.base.errors import ProbdynError
 from probdyn_ros.dynamics import prior
@@ -18,8 +20,16 @@ VELOCITY, VELOCITY_SHARE = 1.0, 0.5
 ACCELERATION = 2.0
 TORQUE_SHARE = 0.7
 START_TRIES = 200
-ROOMS = ((1.8, 0.8), (1.3, 0.98), (1.0, 1.0))  # factors on the clearance and on the torque limit
-ROWS_AT_ONCE = 500
+
+
+class Margin(NamedTuple):
+    """Factors on the clearance and on the torque limit."""
+
+    clearance: float
+    torque: float
+
+
+WIDE, NARROW, NO_MARGIN = Margin(1.8, 0.8), Margin(1.3, 0.98), Margin(1.0, 1.0)
 
 
 class Envelope:
@@ -39,9 +49,8 @@ class Envelope:
             return values
 
         speed = np.minimum(VELOCITY * unit, VELOCITY_SHARE * robot.velocity_limit)
-        torque = TORQUE_SHARE * np.minimum(
-            robot.effort_limit, 3 * np.maximum(prior.torque_scale(robot), prior.guessed_torque_scale(robot))
-        )
+        typical = np.maximum(prior.torque_scale(robot), prior.guessed_torque_scale(robot))
+        torque = TORQUE_SHARE * np.minimum(robot.effort_limit, 3 * typical)
         self.velocity = chosen("max_velocity", speed, 0, robot.velocity_limit)
         self.acceleration = chosen("max_acceleration", ACCELERATION * unit, 0, np.inf)
         self.torque = chosen("max_torque", torque, 0, robot.effort_limit)
@@ -51,61 +60,61 @@ class Envelope:
         middle = np.clip(middle_pose(robot), lower, upper)
         bounded = np.isfinite(upper - lower)
         middle[bounded] = (lower[bounded] + upper[bounded]) / 2
-        margin = (1 - RANGE_SHARE) / 2 * np.minimum(upper - lower, 2 * np.pi * unit)
-        inner = lower + margin * (not settings.lower), upper - margin * (not settings.upper)
+        inset = (1 - RANGE_SHARE) / 2 * np.minimum(upper - lower, 2 * np.pi * unit)
+        lowest = lower if settings.lower else lower + inset
+        highest = upper if settings.upper else upper - inset
         self.scene = None if settings.no_collision_check else Scene(robot, settings)
         self.start = chosen("start", middle, lower, upper)
         if not settings.start:
-            self.start = self._clear_pose(*np.clip([middle - TRAVEL * unit, middle + TRAVEL * unit], *inner))
+            near_middle = np.clip([middle - TRAVEL * unit, middle + TRAVEL * unit], lowest, highest)
+            self.start = self._clear_pose(*near_middle)
         elif fault := self._fault_at_rest(self.start):
             raise ProbdynError(f"at the start pose {fault}: choose another --start, or change that limit")
-        self._spare = next(spare for spare in ROOMS[1:] if not self._fault_at_rest(self.start, *spare))
-        self.lower = lower if settings.lower else np.clip(inner[0], self.start - TRAVEL * unit, self.start)
-        self.upper = upper if settings.upper else np.clip(inner[1], self.start, self.start + TRAVEL * unit)
+        self._margin = NO_MARGIN if self._fault_at_rest(self.start, NARROW) else NARROW
+        self.lower = lower if settings.lower else np.clip(lowest, self.start - TRAVEL * unit, self.start)
+        self.upper = upper if settings.upper else np.clip(highest, self.start, self.start + TRAVEL * unit)
         if (self.lower == self.upper).all():
             raise ProbdynError("'lower' equals 'upper' for every joint: leave at least one room to move")
 
     def needed_torque(self, states: Array) -> Array:
         """Return the model's mean torque (N, n) for consecutive states (3, N, n)."""
-        memory: dict[str, Array] = {}
-        blocks = np.array_split(states, states.shape[1] // ROWS_AT_ONCE + 1, axis=1)
-        torque = [self._model.regressor.rows(q, v, a, memory) @ self._model.belief.mean for q, v, a in blocks]
-        return np.vstack(torque)
+        return torque_along(self._model.regressor, self._model.belief.mean, states)
 
     def overloaded(self, states: Array, share: float = 1.0) -> Array:
         """Return where (N, n) the states need more than a share of the torque limit."""
         return np.abs(self.needed_torque(states)) > share * self.torque
 
     def crowded(self, states: Array) -> Array:
-        """Return which states (N,) near an obstacle or a torque limit, with room to spare if it can."""
-        room, share = self._spare
-        found = np.asarray(self.overloaded(states, share).any(axis=1))
-        return found | self.scene.too_close(states[0], room) if self.scene else found
+        """Return which states (N,) are too near an obstacle or a torque limit for the search to keep."""
+        found = np.asarray(self.overloaded(states, self._margin.torque).any(axis=1))
+        if self.scene:
+            found |= self.scene.too_close(states[0], self._margin.clearance)
+        return found
 
     def overshoot(self, states: Array) -> Array:
         """Return, for each joint, the factor by which states (3, N, n) reach past their kinematic limits."""
-        offset = states[0] - self.start
+        position, velocity, acceleration = states
+        offset = position - self.start
         room = np.maximum(np.where(offset > 0, self.upper - self.start, self.start - self.lower), 1e-12)
-        shares = [
-            np.abs(offset) / room,
-            np.abs(states[1]) / self.velocity,
-            np.abs(states[2]) / self.acceleration,
-        ]
-        return np.max(shares, axis=(0, 1))
+        shares = [offset / room, velocity / self.velocity, acceleration / self.acceleration]
+        return np.abs(shares).max(axis=(0, 1))
 
-    def _fault_at_rest(self, pose: Array, room: float = 1.0, share: float = 1.0) -> str:
-        for index in np.flatnonzero(self.overloaded(np.array([[pose], [0 * pose], [0 * pose]]), share)):
+    def _fault_at_rest(self, pose: Array, margin: Margin = NO_MARGIN) -> str:
+        """Say which limit a pose (n,) breaks, or return nothing."""
+        (overloaded,) = self.overloaded(np.array([[pose], [0 * pose], [0 * pose]]), margin.torque)
+        if overloaded.any():
+            index = overloaded.argmax()
             return f"{self.joints[index]} needs over its torque limit of {self.torque[index]:g} at rest"
-        return self.scene.obstruction(pose, room) if self.scene else ""
+        return self.scene.obstruction(pose, margin.clearance) if self.scene else ""
 
     def _clear_pose(self, lower: Array, upper: Array) -> Array:
         """Look ever farther from the middle, first for a pose with room to spare."""
         random, reach = np.random.default_rng(0), np.linspace(0, 1, START_TRIES)[:, None] ** 0.5
         poses = self.start + reach * (random.uniform(lower, upper, (START_TRIES, len(lower))) - self.start)
-        for room, share in ROOMS:
+        for margin in (WIDE, NARROW, NO_MARGIN):
             faults: Counter[str] = Counter()
             for pose in np.clip(poses.round(3), lower, upper):
-                if not (fault := self._fault_at_rest(pose, room, share)):
+                if not (fault := self._fault_at_rest(pose, margin)):
                     return pose
                 faults[fault] += 1
         raise ProbdynError(

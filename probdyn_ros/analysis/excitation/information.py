@@ -1,27 +1,26 @@
-"""How much a motion would teach a model."""
+"""The information that a motion would add to a model: the criterion of a Bayesian D-optimal design."""
 
 import numpy as np
 
+from probdyn_ros.analysis.rows import row_blocks
 from probdyn_ros.base.arrays import Array
-from probdyn_ros.dynamics.regressor import Memory
 from probdyn_ros.estimator.model import Model
 from probdyn_ros.inference.gaussian import covariance_root
 from probdyn_ros.signals.sample import Motion
 
 NUDGE = 1e-4
-ROWS_AT_ONCE = 500
 
 
 class Information:
     """The rise in the log-determinant of a model's precision, as states (3, N, n) are added to it.
 
-    For a `payload`, only what is learned about an unknown load counts, and the arm's doubt is in its way.
+    For a `payload`, only an unknown load's precision counts, and the arm's own are nuisance parameters.
     """
 
     def __init__(self, model: Model, payload: bool = False) -> None:
         self._regressor = regressor = model.regressor
         self._root = covariance_root(model.belief.covariance)
-        self._ignored = len(self._root) if payload else 0  # leading columns of the root
+        self._nuisance = len(self._root) if payload else 0  # leading columns of the root
         if payload:
             load = np.eye(len(self._root))[:, regressor.slices["payload"]] @ regressor.mount.unknown
             self._root = np.hstack([self._root, load])
@@ -41,41 +40,37 @@ class Information:
         """Return what the rise would be with these states too."""
         return self._gain(self._with(states, seconds))
 
-    def slope(self, states: Array, seconds: float) -> Array:
+    def gradient(self, states: Array, seconds: float) -> Array:
         """Return the gradient (3, N, n) of `gain_with`.
 
         Friction that switches at standstill is left out of it: that depends on how often a joint turns
         round, not on where the rows happen to fall.
         """
         regressor = self._regressor
+        precision, nuisance = self._with(states, seconds), slice(self._nuisance)
+        root, nuisance_root = self._root, self._root[:, nuisance]
+        covariance = root @ np.linalg.solve(precision, root.T)
+        covariance -= nuisance_root @ np.linalg.solve(precision[nuisance, nuisance], nuisance_root.T)
         rows = regressor.rows(*states)
-        precision, ignored = self._with(states, seconds), slice(self._ignored)
-        covariance = self._root @ np.linalg.solve(precision, self._root.T)
-        covariance -= self._root[:, ignored] @ np.linalg.solve(
-            precision[ignored, ignored], self._root.T[ignored]
-        )
-        pull = 2 * seconds * (rows * self._weight**2) @ covariance
-        smooth = ~regressor.is_friction
-        smooth[regressor.slices.get("viscous", slice(0))] = True
-        pull *= smooth
-        here, slope = np.einsum("sjp,sjp->s", pull, rows), np.empty_like(states)
+        by_rows = 2 * seconds * (rows * self._weight**2) @ covariance
+        switching = regressor.is_friction.copy()
+        switching[regressor.slices.get("viscous", slice(0))] = False
+        by_rows[..., switching] = 0
+        here, gradient = np.einsum("sjp,sjp->s", by_rows, rows), np.empty_like(states)
         for order, joint in np.ndindex(3, states.shape[2]):
             moved, nudge = states.copy(), NUDGE * regressor.robot.unit[joint]
             moved[order, :, joint] += nudge
-            slope[order, :, joint] = (np.einsum("sjp,sjp->s", pull, regressor.rows(*moved)) - here) / nudge
-        return slope
+            there = np.einsum("sjp,sjp->s", by_rows, regressor.rows(*moved))
+            gradient[order, :, joint] = (there - here) / nudge
+        return gradient
 
     def _gain(self, precision: Array) -> float:
-        return float(2 * np.log(np.linalg.cholesky(precision).diagonal()[self._ignored :]).sum())
+        return float(2 * np.log(np.linalg.cholesky(precision).diagonal()[self._nuisance :]).sum())
 
     def _with(self, states: Array, seconds: Array | float) -> Array:
-        memory: Memory = {}
-        gram, share = np.zeros((len(self._root),) * 2), np.sqrt(np.zeros(states.shape[1]) + seconds)
-        for first in range(0, states.shape[1], ROWS_AT_ONCE):
-            block = slice(first, first + ROWS_AT_ONCE)
-            position, velocity, acceleration = states[:, block]
-            rows = self._regressor.rows(position, velocity, acceleration, memory) * self._weight
-            flat = (rows * share[block, None, None]).reshape(-1, len(gram))
+        gram, share = np.zeros((len(self._root),) * 2), np.sqrt(np.broadcast_to(seconds, states.shape[1]))
+        for block, rows in row_blocks(self._regressor, states):
+            flat = (rows * self._weight * share[block, None, None]).reshape(-1, len(gram))
             gram += flat.T @ flat
         return self._precision + self._root.T @ gram @ self._root
 
@@ -83,7 +78,6 @@ class Information:
 def information_gain(model: Model, motion: Motion) -> float:
     """Return how far learning from a motion would raise the log-determinant of the posterior precision."""
     information = Information(model)
-    information.add(
-        np.array([motion.position, motion.velocity, motion.acceleration]), np.gradient(motion.time)
-    )
+    states = np.array([motion.position, motion.velocity, motion.acceleration])
+    information.add(states, np.gradient(motion.time))
     return information.gain

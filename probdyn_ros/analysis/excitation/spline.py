@@ -11,6 +11,7 @@ PINNED = 3  # control points at each end; they set the position, velocity and ac
 POINTS_PER_SPAN = 5
 SLACK = 0.98  # of each limit, for what lies between those points
 ROUNDS = 60
+PULL = 0.1  # the weight of the distance in ADMM's steps, against that of the limits
 
 
 class Spline:
@@ -33,7 +34,7 @@ class Spline:
         high = np.array([envelope.upper - envelope.start, *rates])[:, None] * SLACK * scale
         low = -np.array([envelope.start - envelope.lower, *rates])[:, None] * SLACK * scale
         self._low, self._high = (np.repeat(x[:, 0], basis.shape[1], axis=0) for x in (low, high))
-        self._solver = np.linalg.inv(0.1 * np.eye(self.size) + self._limited.T @ self._limited)
+        self._solver = np.linalg.inv(PULL * np.eye(self.size) + self._limited.T @ self._limited)
 
     def basis(self, time: Array) -> Array:
         """Return the matrices (3, N, size) from control points to position, velocity and acceleration."""
@@ -49,7 +50,7 @@ class Spline:
         return (self._basis(time) > 0).any(axis=0)
 
     def project(self, points: Array, pinned: Array | None = None) -> Array:
-        """Return nearly the closest motion within the kinematic limits, leaving `pinned` points (size,) be.
+        """Return nearly the closest motion within the kinematic limits, with `pinned` points (size,) fixed.
 
         This is ADMM for a quadratic programme, for all joints at once.
         """
@@ -62,5 +63,5 @@ class Spline:
             values = self._limited @ nearest + dual
             inside = np.clip(values, low, high)
             dual = values - inside
-            nearest = self._solver @ (0.1 * points + self._limited.T @ (inside - dual))
+            nearest = self._solver @ (PULL * points + self._limited.T @ (inside - dual))
         return np.clip(nearest, points - free, points + free)

@@ -55,14 +55,14 @@ def export_yaml(model: Model, physical: PhysicalModel) -> str:
     for name, armature in zip(robot.joints, physical.armature, strict=True):
         joints[name]["armature"] = float(f"{armature:.12g}")
     found: dict[str, dict[str, Any]] = {"links": links, "joints": joints}
-    for kind, names in tuple(found.items()):
+    for key, names in (("numeric_links", links), ("numeric_joints", joints)):
         if literals := _literals(names):
-            found[f"numeric_{kind}"] = literals
+            found[key] = literals
     return yaml.safe_dump(found, sort_keys=False, default_flow_style=None)
 
 
 def _literals(names: Iterable[str]) -> dict[str, str]:
-    """Xacro hands a macro the name 007 as the number 7. Return the way back, where there is just one."""
+    """Return the names by the text that xacro makes of them: it hands a macro 007 as the number 7."""
     found = defaultdict(list)
     for name in names:
         for kind in (int, float, {"true": True, "false": False}.__getitem__):

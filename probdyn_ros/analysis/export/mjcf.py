@@ -25,6 +25,14 @@ RIGID: dict[str, Any] = {"solref": "0.005 1", "solimp": "0.999 0.9999 0.001"}  #
 STICKING: dict[str, Any] = {"solreffriction": RIGID["solref"], "solimpfriction": "0.9999 0.9999 0.001"}
 LEAST_BODY = {"boundmass": "1e-6", "boundinertia": "1e-12"}  # MuJoCo refuses a moving body without mass
 
+# MuJoCo's `size`, as factors on the attributes of a URDF's shape.
+SIZES = {
+    "box": {"size": 0.5},
+    "sphere": {"radius": 1.0},
+    "cylinder": {"radius": 1.0, "length": 0.5},
+    "capsule": {"radius": 1.0, "length": 0.5},
+}
+
 HullReader = Callable[[bytes], str]
 
 log = logging.getLogger(__name__)
@@ -83,7 +91,8 @@ def mjcf_text(urdf: str, regressor: Regressor, physical: PhysicalModel, hull: Hu
     if left_out:
         log.warning(
             "shapes of %d links are left out, which changes no torque: %s; --mesh-path says where meshes are",
-            *(len(left_out), next(iter(left_out.values()))),
+            len(left_out),
+            next(iter(left_out.values())),
         )
 
     equalities, motors = ET.SubElement(root, "equality"), ET.SubElement(root, "actuator")
@@ -126,13 +135,15 @@ def _add_joint(
 
 
 def _add_inertial(body: ET.Element, link: ET.Element) -> None:
-    for inertial in link.findall("inertial")[:1]:
-        entries = np.concatenate([_numbers(inertial.find("inertia"), key, "0") for key in INERTIA])
-        turn = pin.rpy.rpyToMatrix(_numbers(inertial.find("origin"), "rpy", "0 0 0"))
-        moments, axes = np.linalg.eigh(entries[AS_TENSOR])
-        place = _place(inertial) | {"quat": _quaternion(turn @ axes * np.linalg.det(axes))}
-        mass = _numbers(inertial.find("mass"), "value", "0")
-        ET.SubElement(body, "inertial", place, mass=_text(mass), diaginertia=_text(moments))
+    inertial = link.find("inertial")
+    if inertial is None:
+        return
+    entries = np.concatenate([_numbers(inertial.find("inertia"), key, "0") for key in INERTIA])
+    turn = pin.rpy.rpyToMatrix(_numbers(inertial.find("origin"), "rpy", "0 0 0"))
+    moments, axes = np.linalg.eigh(entries[AS_TENSOR])
+    place = _place(inertial) | {"quat": _quaternion(turn @ axes * np.linalg.det(axes))}
+    mass = _numbers(inertial.find("mass"), "value", "0")
+    ET.SubElement(body, "inertial", place, mass=_text(mass), diaginertia=_text(moments))
 
 
 def _shape(collision: ET.Element, assets: ET.Element, hull: HullReader) -> dict[str, str]:
@@ -141,9 +152,9 @@ def _shape(collision: ET.Element, assets: ET.Element, hull: HullReader) -> dict[
         name = f"hull{len(assets)}"
         ET.SubElement(assets, "mesh", name=name, vertex=hull(ET.tostring(collision)))
         return {"type": "mesh", "mesh": name}
-    parts = {"box": {"size": 0.5}, "sphere": {"radius": 1.0}}.get(shape.tag, {"radius": 1.0, "length": 0.5})
-    size = np.concatenate([share * _numbers(shape, key, "0") for key, share in parts.items()])
-    if shape.tag not in ("box", "sphere", "cylinder", "capsule") or not (size > 0).all():
+    factors = SIZES.get(shape.tag, {})
+    size = [factor * value for key, factor in factors.items() for value in _numbers(shape, key, "0")]
+    if not size or not all(value > 0 for value in size):
         raise ProbdynError(f"a <{shape.tag}> is unknown or has no size")
     return {"type": shape.tag, "size": _text(size)}
 

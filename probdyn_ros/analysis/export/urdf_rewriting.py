@@ -37,14 +37,18 @@ def rewrite_urdf(robot: Robot, parameters: Array, damping: Array, friction: Arra
         for name, part in _share_out(body, parts, robot.links[index]).items():
             to_link = np.linalg.inv(places[name])
             _write_inertial(links[name], to_link @ part @ to_link.T)
+    _write_dynamics(root, robot, damping, friction)
+    return '<?xml version="1.0"?>\n' + "".join(f"{node.toxml()}\n" for node in document.childNodes)
+
+
+def _write_dynamics(root: minidom.Element, robot: Robot, damping: Array, friction: Array) -> None:
     joints = {joint.getAttribute("name"): joint for joint in _children(root, "joint")}
-    for name, *values in zip(robot.joints, damping, friction, strict=True):
-        _set(joints[name], "dynamics", damping=values[:1], friction=values[1:])
+    for index, name in enumerate(robot.joints):
+        _set(joints[name], "dynamics", damping=[damping[index]], friction=[friction[index]])
     is_learned = robot.spread((damping != robot.damping) | (friction != robot.friction)) != 0
     for name in set(compress(robot.movers, is_learned)) - set(robot.joints):
         if _children(joints[name], "dynamics"):  # a leader's friction is that of its whole linkage
             _set(joints[name], "dynamics", damping=[0], friction=[0])
-    return '<?xml version="1.0"?>\n' + "".join(f"{node.toxml()}\n" for node in document.childNodes)
 
 
 def _share_out(body: Array, parts: dict[str, Array], own: str) -> dict[str, Array]:
@@ -77,25 +81,27 @@ def _power(matrix: Array, exponent: float) -> Array:
 
 
 def _is_solid(pseudo: Array) -> bool:
+    """Whether a pseudo-inertia is possible, and not so flat that rounding could make it impossible."""
     values = np.linalg.eigvalsh(physical.moments(pseudo)[2])
     return bool(values[0] > max(0.1 * physical.FLATNESS * values[-1], 1e-14))
 
 
 def _repair(link: minidom.Element) -> Array:
     """Make a link's inertia possible, and return its pseudo-inertia; zero for a link that is only a frame."""
-    for inertial in _children(link, "inertial")[:1]:
-        try:
-            pseudo = _read_inertial(inertial)
-        except ValueError:  # only on links that no joint moves; the others were checked on loading
-            pseudo = np.zeros((4, 4))
-        if not 0 < pseudo[3, 3] < np.inf or not np.isfinite(pseudo).all():
-            link.removeChild(inertial)
-            break
-        if not _is_solid(pseudo):
-            pseudo = physical.repaired(pseudo)
-            _write_inertial(link, pseudo)
-        return pseudo
-    return np.zeros((4, 4))
+    inertials = _children(link, "inertial")
+    if not inertials:
+        return np.zeros((4, 4))
+    try:
+        pseudo = _read_inertial(inertials[0])
+    except ValueError:  # only on links that no joint moves; the others were checked on loading
+        pseudo = np.zeros((4, 4))
+    if not (np.isfinite(pseudo).all() and pseudo[3, 3] > 0):
+        link.removeChild(inertials[0])
+        return np.zeros((4, 4))
+    if not _is_solid(pseudo):
+        pseudo = physical.repaired(pseudo)
+        _write_inertial(link, pseudo)
+    return pseudo
 
 
 def _read_inertial(inertial: minidom.Element) -> Array:

@@ -39,19 +39,7 @@ def base_parameters(robot: Robot) -> BaseParameters:
     rows = robot.copy().regressor(*probe_states(robot, STATES)) * scale
     rows[:, robot.prismatic] *= length
     columns = np.asarray(np.linalg.qr(rows.reshape(-1, len(names)), mode="r"))
-    sizes = np.linalg.svd(columns, compute_uv=False)
-
-    places = [[LINK_PARAMETERS.index(name) for name in kind] for kind in ORDER]
-    order = np.array(
-        [first + place for kind in places for first in range(0, len(names), 10) for place in kind]
-    )
-    chosen, rest = [], columns[:, order]
-    for _ in range(np.count_nonzero(sizes > TOLERANCE * sizes[0])):
-        left = np.linalg.norm(rest, axis=0)
-        best = np.argmax(left >= PREFERENCE * left.max())
-        chosen.append(order[best])
-        rest = rest - np.outer(rest[:, best], rest[:, best] @ rest) / left[best] ** 2
-    leading = np.sort(chosen)
+    leading = _leading_columns(columns)
     matrix = np.linalg.lstsq(columns[:, leading], columns, rcond=None)[0]
     shown = np.abs(matrix) > TOLERANCE
     matrix = np.where(np.abs(matrix) > 1e-10, matrix, 0.0) * scale[leading, None] / scale
@@ -62,6 +50,19 @@ def base_parameters(robot: Robot) -> BaseParameters:
         combinations.append(names[lead] + "".join(terms))
     units = tuple(UNITS[power] for power in powers[leading])
     return BaseParameters(leading, matrix, tuple(names[i] for i in leading), units, tuple(combinations))
+
+
+def _leading_columns(columns: Array) -> Array:
+    """Return the indices of a basis, by Gram-Schmidt with pivots that prefer the parameters in `ORDER`."""
+    sizes, links = np.linalg.svd(columns, compute_uv=False), range(0, columns.shape[1], 10)
+    order = [link + LINK_PARAMETERS.index(name) for kind in ORDER for link in links for name in kind]
+    chosen, rest = [], columns[:, order]
+    for _ in range(np.count_nonzero(sizes > TOLERANCE * sizes[0])):
+        left = np.linalg.norm(rest, axis=0)
+        best = np.argmax(left >= PREFERENCE * left.max())
+        chosen.append(order[best])
+        rest = rest - np.outer(rest[:, best], rest[:, best] @ rest) / left[best] ** 2
+    return np.sort(chosen)
 
 
 def _term(factor: float, name: str) -> str:

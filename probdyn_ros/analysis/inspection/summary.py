@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from probdyn_ros.analysis.inspection.base_parameters import base_parameters
+from probdyn_ros.analysis.rows import row_blocks
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.dynamics.bodies import apparent_body_matrix
-from probdyn_ros.dynamics.regressor import Memory
 from probdyn_ros.dynamics.tool import Payload
 from probdyn_ros.estimator.model import Model
 from probdyn_ros.estimator.projection import physical_model
-from probdyn_ros.inference.gaussian import Gaussian, covariance_root
+from probdyn_ros.inference.gaussian import Gaussian, covariance_root, variances
 from probdyn_ros.inference.regression import condition
 from probdyn_ros.signals.sample import Motion
 
@@ -20,7 +20,6 @@ IDENTIFIED = 0.5  # a direction is identified once its std is under this share o
 PRIOR_ONLY = 0.9  # above this share, the data has added next to nothing
 RANK_TOLERANCE = 1e-6  # of the largest singular value
 SPEEDS = (0.1, 0.5, 1.0)  # in `Robot.unit`s per second
-ROWS_AT_ONCE = 500
 
 
 class TorqueBound(NamedTuple):
@@ -38,16 +37,12 @@ class TorqueBound(NamedTuple):
 def torque_bound(model: Model, motion: Motion) -> TorqueBound:
     """Return the bound on the torque's error along a motion, beside its predicted spread."""
     covariance, norms, spreads = model.belief.covariance, [], []
-    uncertain, error = model.belief.std > 0, float(np.sqrt(np.trace(covariance)))
-    memory: Memory = {}
-    for first in range(0, len(motion.time), ROWS_AT_ONCE):
-        block = slice(first, first + ROWS_AT_ONCE)
-        rows = model.regressor.rows(
-            motion.position[block], motion.velocity[block], motion.acceleration[block], memory
-        )
-        rows *= uncertain
+    certain, error = model.belief.std == 0, float(np.sqrt(np.trace(covariance)))
+    states = np.array([motion.position, motion.velocity, motion.acceleration])
+    for _, rows in row_blocks(model.regressor, states):
+        rows[..., certain] = 0
         norms.append(np.sqrt(np.linalg.eigvalsh(rows @ rows.swapaxes(1, 2))[:, -1]))
-        spreads.append(np.sqrt(np.sum((rows @ covariance) * rows, axis=(1, 2))))
+        spreads.append(np.sqrt(variances(rows, covariance).sum(axis=1)))
     return TorqueBound(motion.time, np.concatenate(norms) * error, np.concatenate(spreads), error)
 
 
@@ -93,10 +88,11 @@ def _learned_range(model: Model) -> dict[str, dict[str, list[float]]]:
     experience = model.experience
     if not len(experience.landmarks):
         return {}
-    ranges = zip(
-        model.robot.joints, experience.position.T.tolist(), experience.velocity.T.tolist(), strict=True
-    )
-    return {joint: {"position": position, "velocity": velocity} for joint, position, velocity in ranges}
+    position, velocity = experience.position.T.tolist(), experience.velocity.T.tolist()
+    return {
+        joint: {"position": position[index], "velocity": velocity[index]}
+        for index, joint in enumerate(model.robot.joints)
+    }
 
 
 def _first_prior(model: Model) -> tuple[Gaussian, Gaussian]:
@@ -124,12 +120,9 @@ def _rigid_body(model: Model) -> dict[str, Any]:
     to_base = base.matrix @ apparent_body_matrix(model.regressor, model.noise_std)
     before, measured = (belief.transform(to_base) for belief in _first_prior(model))
     relative = np.linalg.solve(covariance_root(before.covariance), covariance_root(measured.covariance))
-    parameters = [
-        entry | {"unit": unit, "combination": combination}
-        for entry, unit, combination in zip(
-            _entries(model, base.names, to_base), base.units, base.combinations, strict=True
-        )
-    ]
+    parameters = _entries(model, base.names, to_base)
+    for entry, unit, combination in zip(parameters, base.units, base.combinations, strict=True):
+        entry.update(unit=unit, combination=combination)
 
     # The stacked regressor's singular values are the roots of its Gram matrix's eigenvalues.
     columns = model.regressor.slices["links"].start + base.leading

@@ -1,1 +1,1 @@
-"""`probdyn propagate`: from the parameters' doubt to the state's."""
+"""`probdyn propagate`: from the uncertainty of the parameters to that of the state."""

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pinocchio as pin
 
+from probdyn_ros.analysis.propagation.drive import Drive
 from probdyn_ros.analysis.propagation.sensitivity import NUDGE, differences, nudged
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.dynamics.bodies import body_matrix
@@ -13,18 +14,21 @@ from probdyn_ros.dynamics.robot import Robot
 from probdyn_ros.dynamics.terms import PRESLIDING, DriveState
 
 
-class Drive(NamedTuple):
-    """The torque at step k: torque[k] + stiffness[k] (position[k] − q) + damping[k] (velocity[k] − q̇).
+class Parts(NamedTuple):
+    """The states of D runs, taken apart. Each is (D, n), but friction's `memory` (len(PRESLIDING), D, n)."""
 
-    The first three are (steps, n), and the gains (steps, n, n). `step` is in s.
-    """
-
-    torque: Array
     position: Array
     velocity: Array
-    stiffness: Array
-    damping: Array
-    step: float
+    acceleration: Array
+    memory: Array
+
+
+class Stepped(NamedTuple):
+    """The next `states` (D, s), the step's `inertia` (D, n, n), and its drive `columns` (D, terms, n)."""
+
+    states: Array
+    inertia: Array
+    columns: Array
 
 
 class Rigid(NamedTuple):
@@ -56,17 +60,15 @@ class ForwardModel:
         return np.concatenate([position, velocity, 0 * velocity, np.tile(memory, len(PRESLIDING))])
 
     def step(self, states: Array, parameters: Array, index: int) -> Array:
-        own = self._rigid(self._arms_for(parameters), states)
-        return self._advance(states, parameters, own, self._robot.torque(*self._parts(states)[:3]), index)[0]
+        own, now = self._rigid(self._arms_for(parameters), states), self._parts(states)
+        urdf_torque = self._robot.torque(now.position, now.velocity, now.acceleration)
+        return self._advance(states, parameters, own, urdf_torque, index).states
 
     def linearise(self, state: Array, parameters: Array, index: int) -> tuple[Array, Array, Array]:
         count, step = self._count, self._drive.step
-        after = self.step(state[None], parameters[None], index)[0]
-        position, velocity, acceleration = (
-            state[:count],
-            state[count : 2 * count],
-            after[2 * count : 3 * count],
-        )
+        (after,) = self.step(state[None], parameters[None], index)
+        position, velocity = state[:count], state[count : 2 * count]
+        acceleration = after[2 * count : 3 * count]
         states = nudged(state)
         own, urdf = (self._expanded(arm, states, acceleration) for arm in (self._arms[0], self._robot))
         stepped, inertia, columns = self._advance(states, parameters[None], own, urdf.torque, index)
@@ -74,9 +76,8 @@ class ForwardModel:
         rows = self._robot.regressor(position, velocity, acceleration) @ self._to_bodies
         reach = np.where(self._at_motor[:, None, None], self._regressor.transmission.T, np.eye(count))
         rows[:, self._terms] = (reach * columns[0][:, None]).transpose(1, 0, 2).reshape(count, -1)
-        by_acceleration = differences(
-            self._after(np.tile(state, (1 + 2 * count, 1)), nudged(step * acceleration) / step)
-        )
+        accelerations = nudged(step * acceleration) / step
+        by_acceleration = differences(self._after(np.tile(state, (len(accelerations), 1)), accelerations))
         return after, differences(stepped), -step * by_acceleration @ np.linalg.solve(inertia[0], rows)
 
     def _arms_for(self, parameters: Array) -> list[Robot]:
@@ -86,7 +87,7 @@ class ForwardModel:
         return self._arms
 
     def _rigid(self, arms: list[Robot], states: Array) -> Rigid:
-        position, velocity, acceleration = self._parts(states)[:3]
+        position, velocity, acceleration, _ = self._parts(states)
         inertia, torque = np.empty((len(arms), self._count, self._count)), np.empty_like(velocity)
         for row, arm in enumerate(arms):
             inertia[row] = arm.mass_matrix(position[row])
@@ -104,14 +105,13 @@ class ForwardModel:
 
     def _advance(
         self, states: Array, parameters: Array, own: Rigid, urdf_torque: Array, index: int
-    ) -> tuple[Array, Array, Array]:
-        """Return the next states, the inertia (D, n, n) that the step met, and its columns (D, terms, n)."""
+    ) -> Stepped:
         drive, count, coupling = self._drive, self._count, self._regressor.transmission
-        (position, velocity, last), memory = self._parts(states)[:3], self._parts(states)[3:]
+        position, velocity, last, memory = self._parts(states)
         weights = parameters[:, self._terms].reshape(len(parameters), -1, count)
         speed = velocity @ coupling.T
         speed = np.copysign(np.maximum(np.abs(speed), NUDGE / 10), speed)
-        stretch, load = position * ~self._robot.continuous, self._regressor.load(urdf_torque)
+        stretch, load = np.where(self._robot.continuous, 0.0, position), self._regressor.load(urdf_torque)
         torques = urdf_torque, self._robot.gravity_torque(position), 0 * speed, load
         still = DriveState(position, stretch, 0 * speed, last @ coupling.T, memory, *torques)
         moving = still._replace(motor_velocity=speed, dahl=_remembered(memory, drive.step * speed))
@@ -121,7 +121,8 @@ class ForwardModel:
             columns[:, place] = term.column(moving)
             if term.friction and term.at_motor:
                 secants[:, place] = (columns[:, place] - term.column(still)) / speed
-        secants *= drive.step * (np.sum(secants * weights, axis=1, keepdims=True) > 0)
+        dissipates = np.sum(secants * weights, axis=1, keepdims=True) > 0
+        secants = np.where(dissipates, drive.step * secants, 0.0)
         columns += secants * (last @ coupling.T)[:, None]
 
         # The equation holds to first order about the last acceleration; solve it for the change in that.
@@ -134,21 +135,20 @@ class ForwardModel:
         change = np.linalg.solve(inertia, (drive.torque[index] + feedback - needed)[..., None])[..., 0]
 
         columns += secants * (change @ coupling.T)[:, None]
-        return self._after(states, last + change), inertia, columns
+        return Stepped(self._after(states, last + change), inertia, columns)
 
     def _after(self, states: Array, acceleration: Array) -> Array:
-        parts, step = self._parts(states), self._drive.step
-        velocity = parts[1] + step * acceleration
-        memory = _remembered(parts[3:], step * velocity @ self._regressor.transmission.T)
-        return np.concatenate([parts[0] + step * velocity, velocity, acceleration, *memory], axis=1)
+        now, step = self._parts(states), self._drive.step
+        velocity = now.velocity + step * acceleration
+        memory = _remembered(now.memory, step * velocity @ self._regressor.transmission.T)
+        return np.concatenate([now.position + step * velocity, velocity, acceleration, *memory], axis=1)
 
-    def _parts(self, states: Array) -> Array:
-        """The states as (3 + len(PRESLIDING), D, n)."""
-        return states.reshape(len(states), -1, self._count).swapaxes(0, 1)
+    def _parts(self, states: Array) -> Parts:
+        parts = states.reshape(len(states), -1, self._count).swapaxes(0, 1)
+        return Parts(parts[0], parts[1], parts[2], parts[3:])
 
 
 def _remembered(memory: Array, travel: Array) -> Array:
-    """Friction's memory (len(PRESLIDING), D, n) after each run's motors have moved by `travel` (D, n)."""
-    return memory + (memory - np.sign(travel)) * np.expm1(
-        np.abs(travel) / -np.array(PRESLIDING)[:, None, None]
-    )
+    """Friction's Dahl states (len(PRESLIDING), D, n) after the motors have moved by `travel` (D, n)."""
+    presliding = np.array(PRESLIDING)[:, None, None]
+    return memory + (memory - np.sign(travel)) * np.expm1(-np.abs(travel) / presliding)

@@ -3,23 +3,22 @@
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import combinations
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from probdyn_ros.analysis.propagation.forward import Drive, ForwardModel
+from probdyn_ros.analysis.propagation.drive import closed_loop, open_loop
+from probdyn_ros.analysis.propagation.forward import ForwardModel
 from probdyn_ros.analysis.propagation.sensitivity import linearised, sampled
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.base.errors import ProbdynError
-from probdyn_ros.control.gains import Gains, derive_gains
 from probdyn_ros.dynamics.bodies import body_matrix
-from probdyn_ros.dynamics.regressor import Memory, Regressor
-from probdyn_ros.dynamics.robot import Robot
+from probdyn_ros.dynamics.regressor import Regressor
 from probdyn_ros.estimator.model import Model
 from probdyn_ros.inference.gaussian import Gaussian, Seed
 from probdyn_ros.model.possible import PossibleBelief, possible_draws
 from probdyn_ros.settings.analysis import PropagationSettings, per_joint
-from probdyn_ros.settings.controller import ControllerSettings
 from probdyn_ros.signals.sample import Motion
 
 Item = TypeVar("Item")
@@ -72,12 +71,12 @@ class Propagation:
             blocks += [spread.mean, spread.std]
         names += [f"{state}.urdf" for state in states]
         blocks.append(self.urdf)
-        rows, columns = np.triu_indices(len(states), 1)
-        for prefix, spread in spreads.items() if covariance else ():
-            names += [
-                f"{states[i]}:{states[j]}.{prefix}covariance" for i, j in zip(rows, columns, strict=True)
-            ]
-            blocks.append(spread.covariance[:, rows, columns])
+        if covariance:
+            rows, columns = np.triu_indices(len(states), 1)
+            pairs = [f"{first}:{second}" for first, second in combinations(states, 2)]
+            for prefix, spread in spreads.items():
+                names += [f"{pair}.{prefix}covariance" for pair in pairs]
+                blocks.append(spread.covariance[:, rows, columns])
         return names, np.column_stack(blocks)
 
 
@@ -104,15 +103,19 @@ def propagate(
     pose = per_joint(settings, "start", motion.joints, motion.position[0])
     if not np.isfinite([pose, motion.velocity[0]]).all():
         raise ProbdynError("there is no position to start from: give one with --start")
+    if not (np.diff(motion.time) > 0).all():
+        raise ProbdynError("the motion's times do not rise: sort its rows, and remove repeated ones")
     time = motion.time[0] + settings.step * np.arange(steps + 1)
     kept = {*range(0, steps, max(round(ROW_PERIOD / settings.step), 1)), steps}
 
     possible = PossibleBelief(regressor, model.belief).mode  # a bare URDF need not be a possible arm
     belief = Gaussian(possible, model.belief.covariance)
     plain, parameters = _urdf_model(model)
-    drive = _drive(
-        regressor, belief.mean, plain.robot.copy(body_matrix(plain) @ parameters), motion, time, settings
-    )
+    if motion.effort is None:
+        urdf_arm = plain.robot.copy(body_matrix(plain) @ parameters)
+        drive = closed_loop(motion, time, settings, regressor, belief.mean, urdf_arm)
+    else:
+        drive = open_loop(motion, motion.effort, time, settings)
     system = ForwardModel(regressor, drive)
     start = system.start(pose, np.zeros(count) if settings.start else motion.velocity[0])
     done, work = 0.0, (steps + 1) * (4 + settings.draws / 20) + 10 * settings.draws
@@ -125,82 +128,37 @@ def propagate(
                 progress(min(done / work, 1.0))
             yield item
 
-    def collect(run: Iterable[tuple[Array, Array]]) -> Spread:
-        mean, covariance = (
-            np.full((len(kept), 2 * count), np.nan),
-            np.full((len(kept), *[2 * count] * 2), np.nan),
-        )
-        row = 0
-        for index, (state, spread) in enumerate(run):
-            if not (
-                np.abs(state[: 2 * count]).max() < RUNAWAY
-                and spread[: 2 * count, : 2 * count].max() < RUNAWAY**2
-            ):
-                break
-            if index in kept:
-                mean[row], covariance[row] = state[: 2 * count], spread[: 2 * count, : 2 * count]
-                row += 1
-        return Spread(mean, covariance)
+    def over_runs(system: ForwardModel, draws: Array, cost: float) -> Spread:
+        runs = counted(sampled(system, start, draws, steps), cost)
+        return _collected((_moments(states[:, : 2 * count]) for states in runs), kept, 2 * count)
 
-    def moments(states: Array) -> tuple[Array, Array]:
-        return states.mean(axis=0), np.cov(states[:, : 2 * count].T, ddof=min(len(states) - 1, 1))
-
-    linear = collect(counted(linearised(system, start, belief, steps, settings.redrawn), 3))
-    urdf = collect(
-        map(moments, counted(sampled(ForwardModel(plain, drive), start, parameters[None], steps), 1))
-    )
+    run = counted(linearised(system, start, belief, steps, settings.redrawn), 3)
+    linear = _collected(run, kept, 2 * count)
+    urdf = over_runs(ForwardModel(plain, drive), parameters[None], 1)
     time, monte_carlo, parting = time[sorted(kept)], None, np.full(count, math.inf)
     if settings.draws:
         draws = np.array(list(counted(possible_draws(regressor, model.snapshot, settings.draws, seed), 10)))
-        monte_carlo = collect(
-            map(moments, counted(sampled(system, start, draws, steps), settings.draws / 20))
-        )
+        monte_carlo = over_runs(system, draws, settings.draws / 20)
         parting = _parting(time, linear, monte_carlo, settings.draws, model.robot.unit)
     return Propagation(motion.joints, time, linear, monte_carlo, urdf.mean, parting)
 
 
-def _drive(
-    regressor: Regressor,
-    parameters: Array,
-    urdf: Robot,
-    motion: Motion,
-    time: Array,
-    settings: PropagationSettings,
-) -> Drive:
-    def resampled(values: Array) -> Array:
-        if not np.isfinite(values).all():
-            raise ProbdynError("the motion holds a value that is missing or not finite: fill it in")
-        return np.column_stack([np.interp(time, motion.time, column) for column in values.T])
+def _moments(states: Array) -> tuple[Array, Array]:
+    return states.mean(axis=0), np.cov(states.T, ddof=min(len(states) - 1, 1))
 
-    if not (np.diff(motion.time) > 0).all():
-        raise ProbdynError("the motion's times do not rise: sort its rows, and remove repeated ones")
-    joints = motion.joints
-    if motion.effort is not None:
-        if settings.stiffness:
-            raise ProbdynError("a torque profile has no feedback: leave out the gains, or give a reference")
-        none = np.broadcast_to(0.0, (len(time), len(joints), len(joints)))
-        return Drive(resampled(motion.effort), none[:, 0], none[:, 0], none, none, settings.step)
 
-    position, velocity = resampled(motion.position), resampled(motion.velocity)
-    memory: Memory = {}
-    blocks = np.array_split(
-        np.stack([position, velocity, resampled(motion.acceleration)]), len(time) // 500 + 1, 1
-    )
-    torque = np.vstack([regressor.rows(*block, memory=memory) @ parameters for block in blocks])  # type: ignore[misc]
-    if settings.stiffness:
-        gains = Gains(0.0, per_joint(settings, "stiffness", joints), per_joint(settings, "damping", joints))
-    else:
-        gains = derive_gains(urdf, ControllerSettings(), max(1 / settings.control_rate, settings.step))
-    inertia = np.array([urdf.mass_matrix(pose) for pose in position])
-    stiffness = np.diag(gains.stiffness) + gains.frequency**2 * inertia
-    return Drive(
-        torque,
-        position,
-        velocity,
-        stiffness,
-        np.diag(gains.damping) + 2 * gains.frequency * inertia,
-        settings.step,
-    )
+def _collected(run: Iterable[tuple[Array, Array]], kept: set[int], size: int) -> Spread:
+    """Return the first `size` states of a run's means and covariances, at the steps that are `kept`."""
+    found = Spread(np.full((len(kept), size), np.nan), np.full((len(kept), size, size), np.nan))
+    row = 0
+    for index, (state, state_covariance) in enumerate(run):
+        mean, covariance = state[:size], state_covariance[:size, :size]
+        if not (np.abs(mean).max() < RUNAWAY and covariance.max() < RUNAWAY**2):
+            break
+        if index in kept:
+            found.mean[row], found.covariance[row] = mean, covariance
+            row += 1
+    return found
 
 
 def _urdf_model(model: Model) -> tuple[Regressor, Array]:
@@ -211,7 +169,10 @@ def _urdf_model(model: Model) -> tuple[Regressor, Array]:
 
 
 def _parting(time: Array, linear: Spread, monte_carlo: Spread, draws: int, unit: Array) -> Array:
-    """Compare with the largest std so far, or a std that passes through zero would always disagree."""
+    """Return the time (n,) from which the methods disagree about each position.
+
+    They are compared by the largest std so far, or one that passes through zero would always disagree.
+    """
     count = len(unit)
     size = np.maximum(np.fmax.accumulate(monte_carlo.std[:, :count]), RESOLUTION * unit)
     close = np.abs(linear.std - monte_carlo.std)[:, :count] <= (AGREEMENT + 3 / math.sqrt(2 * draws)) * size

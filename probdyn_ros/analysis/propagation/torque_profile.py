@@ -25,10 +25,8 @@ def read_torque_profile(path: PathLike, model: Model, topic: str | None = None) 
     efforts: dict[str, dict[int, float]] = {joint: {} for joint in joints}
     first: dict[str, list[float]] = {}
     for sample in _samples(Path(path), topic, model):
-        values = _padded(sample)
-        for name, (position, velocity, effort) in zip(
-            map(settings.urdf_name, sample.names), values, strict=True
-        ):
+        names = map(settings.urdf_name, sample.names)
+        for name, (position, velocity, effort) in zip(names, _padded(sample), strict=True):
             if name in efforts and np.isfinite(effort):
                 efforts[name][sample.stamp] = effort
                 first.setdefault(name, [position, velocity if np.isfinite(velocity) else 0.0])
@@ -48,14 +46,8 @@ def read_torque_profile(path: PathLike, model: Model, topic: str | None = None) 
         effort[:, index] = np.interp(stamps - stamps[0], known - stamps[0], list(series.values()))
     start = np.array([first[joint] for joint in joints]).T * settings.per_joint("position_scale", joints)
     position, velocity = (np.broadcast_to(row, effort.shape) for row in start)
-    return Motion(
-        joints,
-        stamps / 1e9,
-        position,
-        velocity,
-        0 * effort,
-        effort * settings.per_joint("effort_scale", joints),
-    )
+    effort *= settings.per_joint("effort_scale", joints)
+    return Motion(joints, stamps / 1e9, position, velocity, np.zeros_like(effort), effort)
 
 
 def _padded(sample: Sample) -> Array:
@@ -70,7 +62,8 @@ def _samples(path: Path, topic: str | None, model: Model) -> Iterator[Sample]:
     naming = ColumnNames(model.settings.columns)
     if path.is_file() and not is_bag(path):
         sheet = Sheet(path, naming.is_header)
-        columns = topic_columns(path, names := naming.ours(sheet.header), []).get("")
+        names = naming.ours(sheet.header)
+        columns = topic_columns(path, names, []).get("")
         if columns and columns.has("effort") and not columns.has("position"):
             return _efforts_alone(sheet, names, columns)
     recording = open_recording(path, topic, settings=model.settings)
