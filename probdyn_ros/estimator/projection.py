@@ -5,19 +5,13 @@ The model's own bodies are the start. They give only as far as it takes to stand
 
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pinocchio as pin
 
 from probdyn_ros.base.arrays import Array
-from probdyn_ros.dynamics.bodies import (
-    body_matrix,
-    inertia_rows,
-    middle_pose,
-    probe_states,
-    rest_rows,
-)
+from probdyn_ros.dynamics.bodies import body_matrix, inertia_rows, middle_pose, probe_states, rest_rows
 from probdyn_ros.dynamics.possible_set import PossibleSet
 from probdyn_ros.dynamics.prior import POWERS
 from probdyn_ros.dynamics.regressor import Regressor
@@ -32,7 +26,6 @@ GRAVITY_WEIGHT = 30.0  # the learned holding torque, all over the workspace, cou
 INERTIA_SHARE = 0.01  # of the joints' inertia; with rotors, the mass matrix counts as measured this well
 LEAST_INERTIA = 1e-5  # kg·m²; a URDF that nothing has been learned about may have none
 SPRING_REACH = 30.0  # joint units; a spring may rest so far away that its torque is all but constant
-HELD = (("links", "payload", "viscous", "coulomb", "delay"), ("rotor",), ("spring", "offset"))  # by `Holds`
 
 
 class Holds(IntEnum):
@@ -41,6 +34,29 @@ class Holds(IntEnum):
     BODIES = 0  # with damping and friction, as a URDF
     ROTORS = 1  # as Pinocchio
     SPRINGS = 2  # as MJCF
+
+
+# The groups of θ that some format has a place for, with the first that has.
+HELD_FROM = {
+    **dict.fromkeys(("links", "payload", "viscous", "coulomb", "delay"), Holds.BODIES),
+    "rotor": Holds.ROTORS,
+    **dict.fromkeys(("spring", "offset"), Holds.SPRINGS),
+}
+
+
+class _Drives(NamedTuple):
+    """What follows the bodies in a format's values. Each is (n,), but `springs` (2, n), as in `_maps`."""
+
+    damping: Array
+    friction: Array
+    armature: Array
+    springs: Array
+
+    @classmethod
+    def of(cls, values: Array, count: int) -> "_Drives":
+        """Take the values apart. Those that the format lacks are zero."""
+        damping, friction, armature, *springs = np.pad(values, (0, 5 * count - len(values))).reshape(5, count)
+        return cls(damping, friction, armature, np.array(springs))
 
 
 @dataclass(frozen=True)
@@ -87,13 +103,8 @@ def physical_model(model: "Model", holds: Holds = Holds.BODIES) -> PhysicalModel
     regressor = model.regressor.copy()
     robot, slices = regressor.robot, regressor.slices
     size, count = len(robot.parameters), len(robot.joints)
-    learned = model.belief.mean.copy()
-    learned[slices.get("delay", slice(0))] = 0  # the sensor's, not the arm's
-    # A joint's drive that never slid with an effort has only the prior's guess, which is no measurement.
     has_slid = _has_slid(model)
-    learned[regressor.is_passive] *= np.resize(has_slid, regressor.is_passive.sum())
-    # Older data was taken with another load, so the payload must join its link before any data is refitted.
-    learned[slices["links"]], learned[slices["payload"]] = body_matrix(regressor) @ learned, 0
+    learned = _exported_mean(model, has_slid)
     rests = middle_pose(robot) + SPRING_REACH * np.outer([-1, 1], robot.unit)
     embed, reduce = _maps(regressor, holds, rests)
 
@@ -104,9 +115,9 @@ def physical_model(model: "Model", holds: Holds = Holds.BODIES) -> PhysicalModel
         std[:size] += np.outer(np.abs(robot.spread(learned[slices["rotor"]])), POWERS == 2).ravel()
     std[std == 0] = 1e-9  # what the model has no term for
     rest, rest_variance = _at_rest(model, regressor)
-    weighted = rest / np.sqrt(rest_variance * POSES / GRAVITY_WEIGHT)[..., None]
+    weighted = np.concatenate(rest / np.sqrt(rest_variance * POSES / GRAVITY_WEIGHT)[..., None])
     matrices = inertia_rows(regressor, probe_states(robot, INERTIA_POSES)[0])
-    diagonal, weighted = np.einsum("sjjp->sjp", matrices), np.concatenate(weighted)
+    diagonal = np.einsum("sjjp->sjp", matrices)
     if holds >= Holds.ROTORS:
         weighted = np.vstack([weighted, _weighted_inertia(regressor, matrices, diagonal @ learned)])
     left_over = learned - embed @ anchor
@@ -123,31 +134,36 @@ def physical_model(model: "Model", holds: Holds = Holds.BODIES) -> PhysicalModel
     metric = model.information * REFIT_WEIGHT / max(misfit, REFIT_WEIGHT) + weighted.T @ weighted
     best = _closest_possible(regressor, *refit(metric))
 
-    drives = np.where(best[size:] < 1e-3 * std[size:], 0.0, best[size:]).reshape(-1, count)
-    drives[:3] *= has_slid
-    inertia, link_inertia = diagonal.mean(axis=0) @ learned, diagonal.mean(axis=0)[:, :size] @ best[:size]
-    springs = drives[3:] if holds == Holds.SPRINGS else np.zeros((2, count))
+    drives = _Drives.of(np.where(best[size:] < 1e-3 * std[size:], 0.0, best[size:]), count)
+    mean_diagonal = diagonal.mean(axis=0)
+    inertia, link_inertia = mean_diagonal @ learned, mean_diagonal[:, :size] @ best[:size]
+    if holds >= Holds.ROTORS:
+        armature = np.where(has_slid, drives.armature, 0.0)
+    else:
+        armature = np.maximum(inertia - link_inertia, 0)
+    stiffness = drives.springs.sum(axis=0)
     original = np.zeros(len(best))
     original[: size + 2 * count] = np.concatenate([robot.parameters, robot.damping, robot.friction])
-    total, index = norm(learned) or 1.0, np.arange(len(learned))
+    total, missed, refitted = norm(learned) or 1.0, learned - embed @ best, {}
+    for name, group in slices.items():
+        if name not in HELD_FROM or holds < HELD_FROM[name]:
+            alone = np.zeros_like(learned)
+            alone[group] = learned[group]
+            refitted[name] = norm(alone) / total
     return PhysicalModel(
         parameters=best[:size],
-        damping=np.where(has_slid, drives[0], robot.damping),
-        friction=np.where(has_slid, drives[1], robot.friction),
-        unheld=norm(learned - embed @ best) / total,
+        damping=np.where(has_slid, drives.damping, robot.damping),
+        friction=np.where(has_slid, drives.friction, robot.friction),
+        unheld=norm(missed) / total,
         unheld_before=norm(learned - embed @ original) / total,
-        refitted={
-            name: norm(learned * np.isin(index, index[group])) / total
-            for name, group in slices.items()
-            if not any(name in names for names in HELD[: holds + 1])
-        },
-        gravity_error=np.sqrt(np.mean((rest @ (learned - embed @ best)) ** 2, axis=0)),
+        refitted=refitted,
+        gravity_error=np.sqrt(np.mean((rest @ missed) ** 2, axis=0)),
         inertia=inertia,
-        inertia_std=np.sqrt(variances(diagonal.mean(axis=0), model.belief.covariance)),
+        inertia_std=np.sqrt(variances(mean_diagonal, model.belief.covariance)),
         link_inertia=link_inertia,
-        armature=drives[2] if holds >= Holds.ROTORS else np.maximum(inertia - link_inertia, 0),
-        stiffness=springs.sum(axis=0),
-        spring_rest=np.sum(springs * rests, axis=0) / np.maximum(springs.sum(axis=0), 1e-300),
+        armature=armature,
+        stiffness=stiffness,
+        spring_rest=np.sum(drives.springs * rests, axis=0) / np.maximum(stiffness, 1e-300),
     )
 
 
@@ -162,17 +178,29 @@ def pinocchio_model(model: "Model") -> pin.Model:
     return arm.model
 
 
+def _exported_mean(model: "Model", has_slid: Array) -> Array:
+    """Return the θ that an export should match: that of the arm itself, with the payload in its link."""
+    regressor, slices, mean = model.regressor, model.regressor.slices, model.belief.mean.copy()
+    mean[slices.get("delay", slice(0))] = 0  # the sensor's, not the arm's
+    # A joint's drive that never slid with an effort has only the prior's guess, which is no measurement.
+    passive = mean[regressor.is_passive].reshape(-1, len(has_slid))
+    mean[regressor.is_passive] = np.where(has_slid, passive, 0.0).ravel()
+    # Older data was taken with another load, so the payload must join its link before any data is refitted.
+    mean[slices["links"]], mean[slices["payload"]] = body_matrix(regressor) @ mean, 0
+    return mean
+
+
 def _closest_possible(regressor: Regressor, target: Array, precision: Array) -> Array:
-    """A hand stays possible without its fingers, so that an export can leave those as they are."""
+    """Return the possible values closest to `target`.
+
+    A hand stays possible without its fingers, so that an export can leave those as they are.
+    """
     robot, description = regressor.robot, regressor.robot.description
     fingers, moving = regressor.roles.grippers.difference(robot.movers), set(description.moving)
     if not fingers:
         return regressor.possible_set.closest(target, precision)
-    links = {
-        each.child
-        for each in description.joints.values()
-        if description.carrier(each.child, moving) in fingers
-    }
+    children = [joint.child for joint in description.joints.values()]
+    links = {link for link in children if description.carrier(link, moving) in fingers}
     kept = np.zeros(len(target))
     kept[: len(robot.parameters)] = own = robot.parameters_of(links)
     return kept + PossibleSet(robot.parameters - own).closest(target - kept, precision)
@@ -201,7 +229,7 @@ def _maps(regressor: Regressor, holds: Holds, rests: Array) -> tuple[Array, Arra
         if name in slices:
             matrix[:, slices[name]] = np.abs(regressor.transmission.T) ** power
     if holds == Holds.SPRINGS and {"spring", "offset"} <= slices.keys():
-        share = ~robot.continuous / (rests[1] - rests[0])
+        share = np.where(robot.continuous, 0.0, 1 / (rests[1] - rests[0]))
         for matrix, other, sign in zip(drives[3:], rests[::-1], (1, -1), strict=True):
             matrix[:, slices["spring"]] = np.diag(sign * share * other)
             matrix[:, slices["offset"]] = np.diag(sign * share)
