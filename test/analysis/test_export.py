@@ -42,9 +42,8 @@ def without_dynamics(urdf):
 @pytest.mark.parametrize("seed", range(15))
 def test_any_possible_bodies_reload_exactly_with_every_link_possible(seed):
     robot, random = Robot(URDF, JOINTS), np.random.default_rng(seed)
-    wanted = robot.parameters + 10.0 ** (seed % 3 - 2) * random.normal(size=20) * np.tile(
-        [3, 1, 1, 1, *[0.3] * 6], 2
-    )
+    spread = 10.0 ** (seed % 3 - 2) * np.tile([3, 1, 1, 1, *[0.3] * 6], 2)
+    wanted = robot.parameters + spread * random.normal(size=20)
     bodies = PossibleSet(robot.parameters).closest(wanted, np.eye(20))
     urdf = rewrite_urdf(robot, bodies, np.array([1.5, 2.5]), np.array([0.25, 0.0]))
     whole = pin.buildModelFromXML(urdf)

@@ -15,6 +15,7 @@ from simulation_support import LINKAGE
 from probdyn_ros import Model, Robot, physical_model, read_urdf
 from probdyn_ros.cli.main import main
 from probdyn_ros.estimator.projection import Holds
+from probdyn_ros.inference.gaussian import Z_95
 
 ROTOR, SPRING, REST = np.array([0.8, 0.3]), np.array([5.0, 0.0]), 0.7
 TETRAHEDRON = "v 0 0 0\nv 1 0 0\nv 0 1 0\nv 0 0 1\nf 1 3 2\nf 1 2 4\nf 1 4 3\nf 2 3 4\n"
@@ -26,9 +27,8 @@ def geared():
     model = learned("two_link")[0]
     others = {name: 0.0 for name in model.regressor.slices if name != "links"}
     drives = {"rotor": ROTOR, "viscous": [0.5, 0.2], "coulomb": [1.5, 0.4], "spring": SPRING}
-    return believing(
-        model, links=1.2 * model.robot.parameters, **others | drives | {"offset": -SPRING * REST}
-    )
+    drives["offset"] = -SPRING * REST
+    return believing(model, links=1.2 * model.robot.parameters, **others | drives)
 
 
 def test_mujoco_needs_the_learned_torque(geared, tmp_path):
@@ -73,13 +73,17 @@ def test_the_mjcf_says_whose_inertia_is_too_uncertain(geared, tmp_path, caplog):
 def test_exported_draws_are_the_librarys_one_to_a_file(kind, tmp_path):
     model, pose = learned("two_link")[0], np.array([0.5, -0.4])
     paths = sorted(export(model, tmp_path, kind, "--draws", "20", "--seed", "3").iterdir())
-    if kind == "urdf":
-        found = [Robot.from_file(path).gravity_torque(pose) for path in paths]
-    else:
-        found = [MuJoCo(path, model.robot.joints).torque(pose, 0 * pose, 0 * pose) for path in paths]
-    wanted = np.array([draw.gravity_torque(pose) for draw in model.draw(20, seed=3)])
-    assert len(found) == 20 and np.corrcoef(np.sum(found, axis=1), wanted.sum(axis=1))[0, 1] > 0.5
-    assert (np.abs(found - wanted) < 1.96 * model.noise_std).all()
+    for path, draw in zip(paths, model.draw(20, seed=3), strict=True):
+        if kind == "urdf":
+            found, physical = Robot.from_file(path).gravity_torque(pose), physical_model(draw)
+        else:
+            found = MuJoCo(path, model.robot.joints).torque(pose, 0 * pose, 0 * pose)
+            physical = physical_model(draw, Holds.SPRINGS)
+        springs = physical.stiffness * (pose - physical.spring_rest)
+        wanted = model.robot.copy(physical.parameters).gravity_torque(pose) + springs
+        np.testing.assert_allclose(found, wanted, atol=1e-4)
+        # In a learned pose, what the format has no place for must be too small for the sensors to show.
+        assert (np.abs(found - draw.gravity_torque(pose)) < Z_95 * model.noise_std).all()
 
 
 def test_draws_that_cannot_be_written_are_refused_and_nothing_is_lost(geared, tmp_path, capsys):
@@ -145,11 +149,9 @@ def test_mimic_joints_follow_in_mujoco(tmp_path):
 
 
 def test_the_yaml_gives_the_exported_urdf_through_xacro(geared, tmp_path):
-    odd = (
-        geared.robot.urdf.replace('"joint2"', '"no: #2"')
-        .replace('"link1"', '"1e3"')
-        .replace('"joint1"', '"007"')
-    )
+    odd = geared.robot.urdf
+    for name, other in {"joint2": "no: #2", "link1": "1e3", "joint1": "007"}.items():
+        odd = odd.replace(f'"{name}"', f'"{other}"')
     model = Model.from_urdf(Robot(odd))
     model = Model.of(model.regressor, model.settings, geared.knowledge)
     values, exported = export(model, tmp_path, "yaml"), Robot.from_file(export(model, tmp_path, "urdf"))
