@@ -11,6 +11,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from probdyn_ros.base.arrays import Array
+from probdyn_ros.inference.gaussian import Z_95
+from probdyn_ros.report.rendering import COLOURS
+
 STYLE = {
     "font.size": 9,
     "font.sans-serif": ["Helvetica", "Arial", "Liberation Sans", "DejaVu Sans"],
@@ -42,11 +46,15 @@ class Canvas:
         with matplotlib.style.context(["default", STYLE]):
             figure = Figure(figsize=size)
             left, bottom, right, top = np.array(MARGINS) / (size * 2)
-            axes = figure.add_axes(
-                (left, bottom, 1 - left - right, 1 - bottom - top), xlabel=across, ylabel=up
-            )
+            place = left, bottom, 1 - left - right, 1 - bottom - top
+            axes = figure.add_axes(place, xlabel=across, ylabel=up)
             axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
             yield axes
             file = io.BytesIO()
             figure.savefig(file, format="svg", metadata={"Date": None, "Creator": None})
         self.url = "data:image/svg+xml;base64," + base64.b64encode(file.getvalue()).decode()
+
+
+def draw_interval(axes: Axes, across: Array, mean: Array | float, std: Array) -> None:
+    """Shade the 95 % interval about `mean`."""
+    axes.fill_between(across, mean - Z_95 * std, mean + Z_95 * std, color=COLOURS["band"], linewidth=0)

@@ -37,7 +37,7 @@ def write_report(
     review, known = Review(model, samples), inspect(model)
     verdict = judge(review, known["base_parameters"]["identified"], known["base_parameters"]["count"])
 
-    limits = {"least_coverage": SOUND_COVERAGE[1], "worse": WORSE}
+    limits = {"least_coverage": SOUND_COVERAGE.worst, "worse": WORSE}
     shown = {"model": model, "review": review, "verdict": verdict, "known": known, "plots": Plots(review)}
     write_page("page.html", out, source=source, **shown, **limits)
     tell(1.0)

@@ -30,12 +30,16 @@ def write_page(template: str, out: PathLike, **values: Any) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(
-        number=_number, within=_within, commands=COMMAND.split, percent=_percent, interval=_interval
-    )
+    environment.filters.update(number=_number, within=_within, percent=percent)
+    environment.filters.update(commands=COMMAND.split, interval=_interval)
     page = environment.get_template(template).render(colours=COLOURS, **values)
     with atomic_write(out, binary=True) as file:
         file.write(page.encode(errors="replace"))
+
+
+def percent(share: float, digits: int = 0) -> str:
+    """Return a share as text, such as "95 %"."""
+    return f"{100 * share:.{digits}f} %" if math.isfinite(share) else "–"
 
 
 def _number(value: float) -> str:
@@ -46,10 +50,6 @@ def _within(value: float, std: float) -> str:
     """The value to as many decimals as its std has when given to two digits."""
     decimals = min(max(1 - math.floor(math.log10(std)), 0), 8) if std > 0 else 2
     return f"{round(value, decimals) + 0.0:.{decimals}f}".replace("-", "−")
-
-
-def _percent(share: float, digits: int = 0) -> str:
-    return f"{100 * share:.{digits}f} %" if math.isfinite(share) else "–"
 
 
 def _interval(entry: dict[str, Any]) -> str:

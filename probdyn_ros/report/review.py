@@ -65,7 +65,7 @@ class Review:
     only to follow the payload and the contacts, and to find the `changes` of friction or zeros.
 
     `contacts` holds [start, end] in s. `load_change` is the largest change of payload that was seen, in kg.
-    `extent` (2, 2, n) holds the least and the greatest position, and then the same for the velocity.
+    `position_range` and `velocity_range` (2, n) hold each joint's least and greatest value.
     The model has already learned from `learned_share` of the samples.
     """
 
@@ -75,7 +75,7 @@ class Review:
         self.seconds = self.load_change = 0.0
         self.moving_seconds = np.zeros(len(self.joints))
         self.top_speed = np.zeros(len(self.joints))
-        self.extent = np.array([[np.inf], [-np.inf]]) * np.ones((2, 2, len(self.joints)))
+        self.position_range = self.velocity_range = np.outer([np.inf, -np.inf], np.ones(len(self.joints)))
         self.contacts: list[list[float]] = []
         self.stride = 1
         self._drawn: list[tuple[Array, ...]] = []
@@ -86,12 +86,11 @@ class Review:
         followed = self._follow(estimator, for_estimator)
         with told_once():
             for block in batch.predict(model, for_model):
-                self._add(block, *map(np.array, zip(*islice(followed, len(block.stamp)), strict=True)))
+                contact, mass, mass_std = np.transpose(list(islice(followed, len(block.stamp))))
+                self._add(block, contact.astype(bool), mass, mass_std)
         estimator.guard.check_effort()
-        self.health, self.learned_share = (
-            estimator.health(),
-            model.fingerprint.share_of(estimator.fingerprint),
-        )
+        self.health = estimator.health()
+        self.learned_share = model.fingerprint.share_of(estimator.fingerprint)
         learned_more = model.knows_motion and estimator.model.moving_seconds > model.moving_seconds
         self.changes = list(compare(model, estimator.model).findings(payload=False)) if learned_more else []
         if turned := angle_between(model.arm.gravity, estimator.model.arm.gravity):
@@ -109,6 +108,10 @@ class Review:
     def judged(self) -> Tally:
         """The figures without the contacts, unless there are so many that leaving them out would flatter."""
         return self.everything if self.contact_share > MOSTLY_TOUCHED else self.untouched
+
+    def beyond_learned(self) -> tuple[Array, Array]:
+        """Return which joints (n,) the recording takes beyond the learned poses, and beyond the speeds."""
+        return self.model.experience.leaves(self.model.robot, self.position_range, self.velocity_range)
 
     def _follow(self, estimator: Estimator, samples: Iterable[Sample]) -> Iterator[tuple[bool, float, float]]:
         """Yield, for each row, the contact flag and the payload's mass and std."""
@@ -129,9 +132,9 @@ class Review:
         self.seconds, self._stamp = float(time[-1]), stamps[-1]
         self.moving_seconds += steps @ (np.abs(block.velocity) > MOVING)
         self.top_speed = np.maximum(self.top_speed, np.quantile(np.abs(block.velocity), 0.9, axis=0))
-        states = np.array([self.model.experience.unwound(self.model.robot, block.position), block.velocity])
-        self.extent[:, 0] = np.minimum(self.extent[:, 0], states.min(axis=1))
-        self.extent[:, 1] = np.maximum(self.extent[:, 1], states.max(axis=1))
+        position = self.model.experience.unwound(self.model.robot, block.position)
+        self.position_range = _widened(self.position_range, position)
+        self.velocity_range = _widened(self.velocity_range, block.velocity)
 
         columns = time, block.effort, torque.mean, torque.std, block.urdf_torque, mass, mass_std
         for row in range(len(time)):
@@ -142,14 +145,15 @@ class Review:
 
         free = ~contact
         self.everything.compare(block.effort, torque, block.urdf_torque)
-        untouched = Prediction(
-            torque.mean[free], torque.parameter_covariance[free], torque.noise_covariance[free]
-        )
-        self.untouched.compare(block.effort[free], untouched, block.urdf_torque[free])
+        self.untouched.compare(block.effort[free], torque.at(free), block.urdf_torque[free])
         for moment in time[contact].tolist():
-            if self.contacts and (
-                moment - self.contacts[-1][1] < ONE_CONTACT or len(self.contacts) == MOST_CONTACTS
-            ):
+            goes_on = self.contacts and moment - self.contacts[-1][1] < ONE_CONTACT
+            if goes_on or len(self.contacts) == MOST_CONTACTS:
                 self.contacts[-1][1] = moment
             else:
                 self.contacts.append([moment, moment])
+
+
+def _widened(bounds: Array, values: Array) -> Array:
+    """Return the least and greatest (2, n) of earlier `bounds` and of values (N, n)."""
+    return np.array([np.minimum(bounds[0], values.min(axis=0)), np.maximum(bounds[1], values.max(axis=0))])

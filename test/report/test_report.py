@@ -105,8 +105,8 @@ def test_the_command_writes_one_page_in_which_names_stay_text(model, motion, tmp
 
 def test_the_data_that_it_learned_from_is_known_under_any_name_and_a_bad_verdict_fails(urdf, model, tmp_path):
     model.save(tmp_path / "model.npz")
-    lesson, out = record(urdf, 25, seed=0), tmp_path / "report.html"
-    part = Motion(lesson.joints, *(values[500:1500] for values in list(vars(lesson).values())[1:]))
+    training, out = record(urdf, 25, seed=0), tmp_path / "report.html"
+    part = Motion(training.joints, *(values[500:1500] for values in list(vars(training).values())[1:]))
     write_motion(tmp_path / "other.csv", replace(part, time=part.time + 1000))
     verdict = write_report(open_recording(tmp_path / "other.csv"), Model.load(tmp_path / "model.npz"), out)
     assert verdict.level == "caution" and "so this is no test" in verdict.reasons[0]
@@ -132,12 +132,8 @@ def test_a_recording_without_efforts_leaves_the_old_report(model, motion, tmp_pa
     write_motion(tmp_path / "zero.csv", replace(motion, effort=0 * motion.effort))
     model.save(tmp_path / "model.npz")
     (out := tmp_path / "report.html").write_text("old")
-    assert (
-        main(
-            ["report", str(tmp_path / "zero.csv"), "--model", str(tmp_path / "model.npz"), "--out", str(out)]
-        )
-        == 1
-    )
+    words = ["report", str(tmp_path / "zero.csv"), "--model", str(tmp_path / "model.npz")]
+    assert main([*words, "--out", str(out)]) == 1
     assert "effort" in capsys.readouterr().err
     assert out.read_text() == "old"
 
