@@ -46,15 +46,10 @@ def nodes(context: LaunchContext) -> list[Node]:
             **more,
         )
 
+    urdf = "urdf", "xacro_arguments"
     return [
-        node("estimator", "probdyn", "urdf", "xacro_arguments", "model"),
-        node(
-            "controller",
-            "probdyn_controller",
-            "urdf",
-            "xacro_arguments",
-            condition=IfCondition(given["controller"]),
-        ),
+        node("estimator", "probdyn", *urdf, "model"),
+        node("controller", "probdyn_controller", *urdf, condition=IfCondition(given["controller"])),
     ]
 
 

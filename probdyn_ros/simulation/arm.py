@@ -48,7 +48,7 @@ class SimulatedArm(Plant):
                 drive += self.external_torque()
             matrix.flat[:: count + 1] += self.friction_scale * truth.damping
             dry = self.friction_scale * truth.friction * dry_friction(position, velocity)
-            forward = dry + END_STOP * (position >= truth.upper)
-            backward = dry + END_STOP * (position <= truth.lower)
+            forward = np.where(position >= truth.upper, dry + END_STOP, dry)
+            backward = np.where(position <= truth.lower, dry + END_STOP, dry)
             self.velocity = next_velocity(matrix, drive, forward, backward, velocity)
             self.position = position + self._dt * self.velocity

@@ -9,7 +9,7 @@ import threading
 import uuid
 import xml.etree.ElementTree as ET
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -109,9 +109,8 @@ class GazeboArm(Plant):
         ties = np.delete(ties, truth.bodies, axis=0)  # times the movers' motion, this should be zero
         configuration, (slack, rate) = truth.configuration(self.position), self._moved @ ties.T
         spare = torque - pin.nonLinearEffects(truth.model, truth.data, configuration, self._moved[1])
-        spare[truth.bodies] -= truth.damping * self.velocity + truth.friction * np.sign(
-            self.velocity.round(6)
-        )
+        direction = np.sign(self.velocity.round(6))
+        spare[truth.bodies] -= truth.damping * self.velocity + truth.friction * direction
         yielding = np.linalg.solve(pin.crba(truth.model, truth.data, configuration), ties.T)
         wanted = -TIE_SHARE / self._dt * (TIE_SHARE / self._dt * slack + 2 * rate)
         return torque + np.linalg.solve(ties @ yielding, wanted - spare @ yielding) @ ties
@@ -163,11 +162,13 @@ class _Transport:
 
 
 def _mesh_folders(first: PathLike) -> list[Path]:
-    def listed(variable: str) -> list[Path]:
-        return [Path(entry) for entry in os.environ.get(variable, "").split(os.pathsep) if entry]
+    listed = filter(None, os.environ.get("GZ_SIM_RESOURCE_PATH", "").split(os.pathsep))
+    folders = [Path(first), *map(Path, listed)]
+    with suppress(ImportError, OSError):  # ROS is not installed, or no workspace is sourced
+        from ament_index_python import get_search_paths
 
-    shares = [prefix / "share" for prefix in listed("AMENT_PREFIX_PATH")]
-    return [Path(first), *listed("GZ_SIM_RESOURCE_PATH"), *shares]
+        folders += [Path(prefix, "share") for prefix in get_search_paths()]
+    return folders
 
 
 @contextmanager

@@ -41,17 +41,17 @@ def random_motion(
     time = np.arange(round(seconds * rate) + 1) / rate
     angle = time[:, None, None] * frequency + random.uniform(0, 2 * np.pi, shape)
     wave = (amplitude * np.sin(angle)).sum(axis=1)
-    slope = (amplitude * frequency * np.cos(angle)).sum(axis=1)
-    bend = -(amplitude * frequency**2 * np.sin(angle)).sum(axis=1)
+    wave_rate = (amplitude * frequency * np.cos(angle)).sum(axis=1)
+    wave_acceleration = -(amplitude * frequency**2 * np.sin(angle)).sum(axis=1)
 
     # A quintic fades the waves in and out.
     s = np.minimum(np.minimum(time, time[-1] - time) / ramp, 1.0)[:, None]
     side = np.where(time < time[-1] / 2, 1.0, -1.0)[:, None]
     fade = s**3 * (10 - 15 * s + 6 * s**2)
-    fade_slope = side * 30 * (s * (1 - s)) ** 2 / ramp
-    fade_bend = 60 * s * (1 - s) * (1 - 2 * s) / ramp**2
-    velocity = fade * slope + fade_slope * wave
-    acceleration = fade * bend + 2 * fade_slope * slope + fade_bend * wave
+    fade_rate = side * 30 * (s * (1 - s)) ** 2 / ramp
+    fade_acceleration = 60 * s * (1 - s) * (1 - 2 * s) / ramp**2
+    velocity = fade * wave_rate + fade_rate * wave
+    acceleration = fade * wave_acceleration + 2 * fade_rate * wave_rate + fade_acceleration * wave
     top_speed = np.maximum(np.abs(velocity).max(axis=0), 1e-9)
     reach = size * np.minimum(reach, 0.8 * robot.velocity_limit / top_speed)
     return Motion(robot.joints, time, center + reach * fade * wave, reach * velocity, reach * acceleration)

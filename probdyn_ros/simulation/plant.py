@@ -39,14 +39,15 @@ class Plant(ABC):
         self.stamp = 0
         self.position = _start_position(self.robot, settings)
         self.velocity: Array = np.zeros(len(self.robot.joints))
-        self._weigh(settings.load_mass * settings.start_loaded)
+        self._mount_load(settings.load_mass if settings.start_loaded else 0.0)
         self.effort = self.truth.gravity_torque(self.position)
         self._command: Array | None = None
         self._expiry = 0
         self._held = self.position
         self._random = np.random.default_rng([settings.seed, 1])
-        noise = settings.position_noise, settings.velocity_noise, settings.effort_noise
-        self._noise = np.array(np.broadcast_arrays(*noise[:2], noise[2] * torque_scale(self.robot)))
+        effort_noise = settings.effort_noise * torque_scale(self.robot)
+        noise = np.broadcast_arrays(settings.position_noise, settings.velocity_noise, effort_noise)
+        self._noise = np.array(noise)
         _check_masses(self._unloaded, self.position)
 
     @property
@@ -79,7 +80,7 @@ class Plant(ABC):
         """Put a load of `mass` kg on the tool in place of the present one. Zero drops it."""
         if not 0 <= mass < math.inf:
             raise ProbdynError(f"a load of {mass} kg is impossible: give a mass of zero or more")
-        self._weigh(mass)
+        self._mount_load(mass)
 
     def step(self) -> Sample:
         """Advance by one period, and return what the sensors then report."""
@@ -122,7 +123,7 @@ class Plant(ABC):
         share = np.min(room / np.maximum(np.abs(correction), 1e-9))
         return support + min(max(share, WEAKEST_HOLD), 1.0) * correction
 
-    def _weigh(self, mass: float) -> None:
+    def _mount_load(self, mass: float) -> None:
         self.load_mass = float(mass)
         parameters = self._unloaded.parameters.reshape(-1, 10).copy()
         load = self.tool.placement.act(load_inertia(mass, self.settings.load_center))

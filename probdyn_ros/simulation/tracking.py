@@ -31,13 +31,13 @@ def track(
     """
     if motion.joints != arm.robot.joints:
         raise ProbdynError(f"the motion has the joints {motion.joints}: the arm needs {arm.robot.joints}")
-    period = arm.period
-    if (motion.time[-1] - motion.time[0]) / period > MAX_SIMULATED_ROWS:
+    period, seconds = arm.period, motion.time[-1] - motion.time[0]
+    if seconds / period > MAX_SIMULATED_ROWS:
         raise ProbdynError(
-            f"{motion.time[-1] - motion.time[0]:.4g} s at {1 / period:g} Hz are over the limit of "
+            f"{seconds:.4g} s at {1 / period:g} Hz are over the limit of "
             f"{MAX_SIMULATED_ROWS:,} rows: give a shorter motion, with its time in seconds"
         )
-    offsets = period * np.arange(int((motion.time[-1] - motion.time[0]) / period + 1e-6) + 1)
+    offsets = period * np.arange(int(seconds / period + 1e-6) + 1)
     position, velocity, acceleration = _resampled(motion, offsets)
     friction = arm.sliding_friction(position, velocity + period / 2 * acceleration)
     # The integrator's velocity is that of the step just taken, so it is half a step old.

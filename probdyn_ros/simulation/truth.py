@@ -1,4 +1,4 @@
-"""The arm as it really is in a simulation: its URDF with wrong inertias, friction and a load."""
+"""The arm as it really is in a simulation: its URDF with wrong inertias and with friction, and its load."""
 
 import xml.etree.ElementTree as ET
 

@@ -17,6 +17,7 @@ from probdyn_ros.simulation.truth import LOAD_RADIUS, parse
 
 ARM, LOAD = "arm", "load"
 ATTACH, DETACH = "/probdyn/attach", "/probdyn/detach"
+MOMENTS = ("ixx", "iyy", "izz")
 UNLIMITED = 1e9
 SPECK = 1e-6  # kg; Gazebo drops a link that has no mass, and every link beyond it
 
@@ -50,17 +51,12 @@ def arm_urdf(robot: Robot, start: Array, mesh_folders: Sequence[Path] | None) ->
         origin, axis = joints[name].find("origin"), joints[name].find("axis")
         assert origin is not None and axis is not None
         move_zero(origin, travel * np.array(axis.attrib["xyz"].split(), dtype=float), slides)
-        free = {"lower": -UNLIMITED, "upper": UNLIMITED, "effort": UNLIMITED, "velocity": UNLIMITED}
-        _replace(joints[name], "limit").attrib = {key: _words(value) for key, value in free.items()}
+        _set_limits(joints[name], -UNLIMITED, UNLIMITED)
+    lower, upper = np.clip([robot.lower - start, robot.upper - start], -UNLIMITED, UNLIMITED)
     for index, name in enumerate(robot.joints):
-        joint = joints[name]
-        ends = np.clip(
-            np.array([robot.lower[index], robot.upper[index]]) - start[index], -UNLIMITED, UNLIMITED
-        )
-        limit = {"lower": ends[0], "upper": ends[1], "effort": UNLIMITED, "velocity": UNLIMITED}
-        _replace(joint, "limit").attrib = {key: _words(value) for key, value in limit.items()}
+        _set_limits(joints[name], lower[index], upper[index])
         drive = {"damping": _words(robot.damping[index]), "friction": _words(robot.friction[index])}
-        ET.SubElement(joint, "dynamics", drive)
+        ET.SubElement(joints[name], "dynamics", drive)
 
     if mesh_folders is not None:
         root.extend(original.findall("material"))
@@ -99,7 +95,7 @@ def add_load(sdf: ET.Element, robot: Robot, link: str, mass: float, place: pin.S
     _add(model, "pose", _words([*place.translation, *pin.rpy.matrixToRpy(place.rotation)]))
     body = ET.SubElement(model, "link", name=LOAD)
     _add(body, "inertial/mass", _words(mass))
-    for key in ("ixx", "iyy", "izz"):
+    for key in MOMENTS:
         _add(body, f"inertial/inertia/{key}", _words(0.4 * mass * LOAD_RADIUS**2))
     _add(ET.SubElement(body, "collision", name=LOAD), "geometry/box/size", _words([1.4 * LOAD_RADIUS] * 3))
     visual = ET.SubElement(body, "visual", name=LOAD)
@@ -109,7 +105,7 @@ def add_load(sdf: ET.Element, robot: Robot, link: str, mass: float, place: pin.S
 
     if weight := np.linalg.norm(robot.gravity):
         down = robot.gravity / weight
-        travel = np.nan_to_num(np.maximum(robot.upper, -robot.lower), posinf=10.0) @ robot.prismatic
+        travel = np.nan_to_num(np.maximum(robot.upper, -robot.lower), posinf=10.0)[robot.prismatic].sum()
         reach = sum(np.linalg.norm(joint.translation) for joint in robot.model.jointPlacements) + travel
         floor = ET.SubElement(world, "model", name="floor")
         _add(floor, "static", "true")
@@ -135,7 +131,7 @@ def _found_visuals(link: ET.Element, folders: Sequence[Path]) -> Iterator[ET.Ele
 
 
 def _speck() -> list[ET.Element]:
-    moments = {key: _words(SPECK**2 * (key[1] == key[2])) for key in INERTIA}
+    moments = {key: _words(SPECK**2 if key in MOMENTS else 0) for key in INERTIA}
     return [ET.Element("mass", value=_words(SPECK)), ET.Element("inertia", moments)]
 
 
@@ -146,8 +142,13 @@ def _make_possible(inertia: ET.Element | None) -> None:
     tensor = np.array([float(inertia.attrib[key]) for key in INERTIA])[AS_TENSOR]
     small, middle, large = np.linalg.eigvalsh(tensor)
     lack = max(large - middle - small + 1e-6 * large + SPECK**2, 0.0)
-    for key in ("ixx", "iyy", "izz"):
+    for key in MOMENTS:
         inertia.set(key, _words(float(inertia.attrib[key]) + lack))
+
+
+def _set_limits(joint: ET.Element, lower: float, upper: float) -> None:
+    limits = {"lower": lower, "upper": upper, "effort": UNLIMITED, "velocity": UNLIMITED}
+    _replace(joint, "limit").attrib = {key: _words(value) for key, value in limits.items()}
 
 
 def _replace(parent: ET.Element, tag: str) -> ET.Element:
@@ -157,9 +158,8 @@ def _replace(parent: ET.Element, tag: str) -> ET.Element:
 
 
 def _plugin(parent: ET.Element, library: str, name: str) -> ET.Element:
-    return ET.SubElement(
-        parent, "plugin", filename=f"gz-sim-{library}-system", name=f"gz::sim::systems::{name}"
-    )
+    attributes = {"filename": f"gz-sim-{library}-system", "name": f"gz::sim::systems::{name}"}
+    return ET.SubElement(parent, "plugin", attributes)
 
 
 def _add(parent: ET.Element, path: str, text: str) -> None:

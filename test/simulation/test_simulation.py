@@ -211,14 +211,8 @@ def test_the_command_records_the_joints_that_the_motion_has(urdfs, tmp_path, cap
     robot = Robot.from_file(urdf, ["joint2"])
     motion = random_motion(robot, 3, rate=250)
     write_motion(tmp_path / "motion.csv", motion)
-    words = [
-        "simulate",
-        str(tmp_path / "motion.csv"),
-        "--urdf",
-        str(urdf),
-        "--out",
-        str(tmp_path / "out.csv"),
-    ]
+    words = ["simulate", str(tmp_path / "motion.csv"), "--urdf", str(urdf)]
+    words += ["--out", str(tmp_path / "out.csv")]
     assert main([*words, "--rate", "250", "--friction", "0", "--damping", "0", "--effort-noise", "0"]) == 0
     recording = read_motion(tmp_path / "out.csv", robot)
     np.testing.assert_allclose(recording.position, motion.position, atol=1e-3)

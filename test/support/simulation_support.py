@@ -16,6 +16,13 @@ def joint(name, kind, parent, child, axis="0 1 0", more=""):
     )
 
 
+def _mimic(leader, multiplier, offset):
+    return f'{_RANGE}<mimic joint="{leader}" multiplier="{multiplier}" offset="{offset}"/>'
+
+
+_RANGE = '<limit lower="-2" upper="2" effort="80" velocity="3"/>'
+_SLIDE = '<limit lower="0.1" upper="0.9" effort="200"/>'
+_BEND = '<limit lower="-2" upper="2" effort="30" velocity="3"/>'
 # A slide, a joint with no limits, a link with no mass, an impossible inertia, a branch and a mimic joint.
 ODD_ARM = "".join(
     [
@@ -24,20 +31,15 @@ ODD_ARM = "".join(
         body("hand", 1.0, (0.01, 0.01, 0.03)),
         body("branch"),
         body("finger", 0.1),
-        joint(
-            "slide", "prismatic", "base", "carriage", "1 0 1", '<limit lower="0.1" upper="0.9" effort="200"/>'
-        ),
+        joint("slide", "prismatic", "base", "carriage", "1 0 1", _SLIDE),
         joint("turn", "continuous", "carriage", "cross", "0 0 1"),
-        joint(
-            "bend", "revolute", "cross", "hand", more='<limit lower="-2" upper="2" effort="30" velocity="3"/>'
-        ),
+        joint("bend", "revolute", "cross", "hand", more=_BEND),
         joint("side", "continuous", "carriage", "branch", more='<dynamics damping="0.2" friction="0.1"/>'),
         joint("grip", "continuous", "hand", "finger", more='<mimic joint="side"/>'),
         "</robot>",
     ]
 )
 
-_RANGE = '<limit lower="-2" upper="2" effort="80" velocity="3"/>'
 # Mimic joints in the chain, at its end and on a branch, of which one follows another.
 LINKAGE = "".join(
     [
@@ -45,29 +47,10 @@ LINKAGE = "".join(
         *(body(name, 2.0) for name in ("column", "upper", "plate", "fore", "tip", "strut")),
         joint("swing", "revolute", "base", "column", "0 0 1", _RANGE),
         joint("lift", "revolute", "column", "upper", more=_RANGE),
-        joint(
-            "level",
-            "revolute",
-            "upper",
-            "plate",
-            more=f'{_RANGE}<mimic joint="lift" multiplier="-1" offset="0.3"/>',
-        ),
+        joint("level", "revolute", "upper", "plate", more=_mimic("lift", -1, 0.3)),
         joint("reach", "revolute", "plate", "fore", more=_RANGE),
-        joint(
-            "slider",
-            "prismatic",
-            "fore",
-            "tip",
-            "1 0 0",
-            f'{_RANGE}<mimic joint="reach" multiplier="0.1" offset="0.02"/>',
-        ),
-        joint(
-            "rod",
-            "revolute",
-            "column",
-            "strut",
-            more=f'{_RANGE}<mimic joint="level" multiplier="0.5" offset="0.1"/>',
-        ),
+        joint("slider", "prismatic", "fore", "tip", "1 0 0", _mimic("reach", 0.1, 0.02)),
+        joint("rod", "revolute", "column", "strut", more=_mimic("level", 0.5, 0.1)),
         "</robot>",
     ]
 )

@@ -108,7 +108,7 @@ class SimulatorBase(BaseNode):
         mass = self.arm.settings.load_mass
         response.success = mass > 0 or not request.data
         if response.success:
-            self.arm.set_load(mass * request.data)
+            self.arm.set_load(mass if request.data else 0.0)
             response.message = f"the tool carries {self.arm.load_mass:g} kg from {self.arm.time:.3f} s on"
         else:
             response.message = "there is no load to attach: start the node with the setting 'load_mass'"
