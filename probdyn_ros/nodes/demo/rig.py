@@ -46,8 +46,8 @@ QUEUE = 5000
 class Rig:
     """Directs running nodes.
 
-    As the estimator published them, `payloads` lists (time in s, mass in kg). After `feel`, `forces` lists
-    (time, force in N), and `contacts` the times of the samples in a contact.
+    As the estimator published them, `payloads` lists (time in s, mass in kg). After `listen_for_contacts`,
+    `forces` lists (time, force in N), and `contacts` the times of the samples in a contact.
     """
 
     def __init__(self, node: Node, processes: Mapping[Path, "subprocess.Popen[bytes]"]) -> None:
@@ -88,7 +88,7 @@ class Rig:
         if not result.successful:
             raise ProbdynError(result.reason)
 
-    def feel(self) -> None:
+    def listen_for_contacts(self) -> None:
         """Start to listen for the wrench and for contacts."""
         self._node.create_subscription(WrenchStamped, "probdyn/wrench", self._hear_wrench, QUEUE)
         self._node.create_subscription(WrenchStamped, "probdyn/contact/force", self._hear_contact, QUEUE)
@@ -99,9 +99,8 @@ class Rig:
 
     def follow(self, motion: Motion, watch: Callable[[float], None] | None = None) -> Trial:
         """Have the arm follow a motion, and return how it went. `watch` is told the time since its start."""
-        self._reference = Trajectory(
-            motion.joints, motion.time, motion.position, motion.velocity, motion.acceleration
-        )
+        columns = motion.time, motion.position, motion.velocity, motion.acceleration
+        self._reference = Trajectory(motion.joints, *columns)
         message = trajectory_message(self._reference)
         self._loop.spin_once(0)
         self._start = round((self.time + NOTICE) * 1e9)
@@ -203,20 +202,12 @@ def running(nodes: Mapping[str, Mapping[str, Any]], folder: Path) -> Iterator[Ri
 def _start(
     name: str, parameters: Mapping[str, Any], namespace: str, folder: Path
 ) -> "subprocess.Popen[bytes]":
-    with atomic_write(folder / f"{name}.yaml") as file:
-        yaml.safe_dump(
-            {"/**": {"ros__parameters": dict(parameters)}}, file, default_flow_style=None, width=10**9
-        )
+    config, contents = folder / f"{name}.yaml", {"/**": {"ros__parameters": dict(parameters)}}
+    with atomic_write(config) as file:
+        yaml.safe_dump(contents, file, default_flow_style=None, width=10**9)
     boot = f"import signal; signal.alarm({LIFETIME}); from probdyn_ros.nodes.{name} import main; main()"
     command = [sys.executable, "-c", boot, "--ros-args", "--disable-external-lib-logs"]
-    command += [
-        "-r",
-        f"__ns:={namespace}",
-        "-r",
-        "/clock:=clock",
-        "--params-file",
-        str(folder / f"{name}.yaml"),
-    ]
+    command += ["-r", f"__ns:={namespace}", "-r", "/clock:=clock", "--params-file", str(config)]
     with open(folder / f"{name}.log", "wb") as log:
         return subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=subprocess.STDOUT)
 

@@ -5,7 +5,7 @@ import signal
 import sys
 from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from probdyn_ros.base.errors import ProbdynError, require
 from probdyn_ros.base.resources import resource
 from probdyn_ros.dynamics.robot import Robot
 from probdyn_ros.estimator.model import Model
-from probdyn_ros.nodes.demo import shift
+from probdyn_ros.nodes.demo import pick_and_press
 from probdyn_ros.nodes.demo.isolation import isolate
 from probdyn_ros.recordings.writing import write_motion
 from probdyn_ros.simulation.motions import random_motion
@@ -35,6 +35,16 @@ ARM = {
 TEST_SECONDS = 8.0
 WINDOWS = (0, 1, 2, 4, 7, 10, 15, 20, 25)  # s of learning; each ends with a line of progress
 DELAY = 0.3  # s until the estimates of a window have come
+
+
+class _Results(NamedTuple):
+    """The model as it was before the part, and the trials in their order."""
+
+    model: Model
+    before: Trial
+    training: Trial
+    after: Trial
+    work: pick_and_press.PickAndPress
 
 
 def main() -> None:
@@ -71,40 +81,21 @@ def demonstrate(folder: Path) -> None:
         f"A simulated seven-joint arm has inertias {ARM['inertia_error']:.0%} off its URDF, and friction.\n"
         "Starting the simulator, the estimator and the controller."
     )
-    learned, before, lesson, after, worked = _run_nodes(folder)
+    learned, before, training, after, work = _run_nodes(folder)
+    _show_tracking(before, after)
+    _show_work(work)
 
-    _say("\nRMS tracking error on the test motion, at the same gains (mrad)")
-    _say(f"  {'joint':8}{'before':>10}{'after':>10}{'times less':>13}{'in 95 % interval':>19}")
-    rows = [
-        *zip(after.recording.joints, before.tracking_error, after.tracking_error, after.coverage, strict=True)
-    ]
-    for name, old, new, coverage in [
-        *rows,
-        ("all", rms(before.error), rms(after.error), after.coverage.mean()),
-    ]:
-        _say(f"  {name:8}{1e3 * old:10.2f}{1e3 * new:10.2f}{old / new:13.1f}{coverage:19.1%}")
-    (begin, end), times = worked.pressed, worked.forces[:, 0]
-    during = (times > begin) & (times < end)
-    felt = np.median(worked.forces[during, 1])
-    flagged = np.isin(times[during], worked.contacts).mean()
-    _say(f"\nThe part of {PART:g} kg was weighed at {worked.masses[-1, 1]:.2f} kg.")
-    _say(
-        f"The press of {np.linalg.norm(shift.FORCE):.0f} N was felt as {felt:.0f} N, "
-        f"and flagged for {flagged:.0%} of its {end - begin:.0f} s.\n"
-        f"Learning was on, and the model's holding torque moved by {worked.moved:.2f} N·m."
-    )
-
-    write_motion(folder / "learn.csv", lesson.recording)
+    write_motion(folder / "learn.csv", training.recording)
     write_motion(folder / "test.csv", after.recording)
-    write_plot(folder / "tracking.png", before, lesson, after, worked, PART)
-    learned.save(folder / "model.npz")  # as it was before the part
+    write_plot(folder / "tracking.png", before, training, after, work, PART)
+    learned.save(folder / "model.npz")
     write_report(after.recording, learned, folder / "report.html")
     _say("")
     for what, name in (("Plot:", "tracking.png"), ("Report:", "report.html"), ("Model:", "model.npz")):
         _say(f"{what:8}{folder / name}")
 
 
-def _run_nodes(folder: Path) -> tuple[Model, Trial, Trial, Trial, shift.Shift]:
+def _run_nodes(folder: Path) -> _Results:
     from std_srvs.srv import SetBool, Trigger
 
     from probdyn_ros.nodes.demo.rig import running
@@ -127,7 +118,7 @@ def _run_nodes(folder: Path) -> tuple[Model, Trial, Trial, Trial, shift.Shift]:
         rig.call(SetBool, "probdyn/set_learning", data=True)
         windows = list(pairwise(WINDOWS))
         motion = random_motion(robot, WINDOWS[-1], seed=1, rate=25, center=POSE)
-        lesson = rig.follow(motion, lambda seconds: _show_progress(rig, windows, seconds))
+        training = rig.follow(motion, lambda seconds: _show_progress(rig, windows, seconds))
         _show_progress(rig, windows, np.inf)
         rig.call(SetBool, "probdyn/set_learning", data=False)
         rig.call(Trigger, "probdyn/save")
@@ -138,8 +129,9 @@ def _run_nodes(folder: Path) -> tuple[Model, Trial, Trial, Trial, shift.Shift]:
 
         _say("4. Picking up a part, and then pressing, with no word of either to the estimator.")
         # A small motion stays away from the upright pose, in which no joint feels a vertical force.
-        cycle = random_motion(robot, shift.SECONDS, seed=7, size=0.35, rate=25, center=POSE)
-        return learned, before, lesson, after, shift.work(rig, cycle, folder / "model.npz")
+        cycle = random_motion(robot, pick_and_press.SECONDS, seed=7, size=0.35, rate=25, center=POSE)
+        work = pick_and_press.run(rig, cycle, folder / "model.npz")
+    return _Results(learned, before, training, after, work)
 
 
 def _show_progress(rig: "Rig", windows: list[tuple[int, int]], seconds: float) -> None:
@@ -150,6 +142,29 @@ def _show_progress(rig: "Rig", windows: list[tuple[int, int]], seconds: float) -
             f"  {f'{begin} to {end}':>9}{1e3 * rms(part.error):13.2f} mrad{rms(part.torque_error):12.2f} N·m"
             f"{part.coverage.mean():19.1%}"
         )
+
+
+def _show_tracking(before: Trial, after: Trial) -> None:
+    def row(name: str, old: float, new: float, coverage: float) -> None:
+        _say(f"  {name:8}{1e3 * old:10.2f}{1e3 * new:10.2f}{old / new:13.1f}{coverage:19.1%}")
+
+    _say("\nRMS tracking error on the test motion, at the same gains (mrad)")
+    _say(f"  {'joint':8}{'before':>10}{'after':>10}{'times less':>13}{'in 95 % interval':>19}")
+    for index, joint in enumerate(after.recording.joints):
+        row(joint, before.tracking_error[index], after.tracking_error[index], after.coverage[index])
+    row("all", rms(before.error), rms(after.error), after.coverage.mean())
+
+
+def _show_work(work: pick_and_press.PickAndPress) -> None:
+    (begin, end), (times, forces) = work.pressed, work.forces.T
+    during = (times > begin) & (times < end)
+    felt, flagged = np.median(forces[during]), np.isin(times[during], work.contacts).mean()
+    _say(f"\nThe part of {PART:g} kg was weighed at {work.masses[-1, 1]:.2f} kg.")
+    _say(
+        f"The press of {np.linalg.norm(pick_and_press.FORCE):.0f} N was felt as {felt:.0f} N, "
+        f"and flagged for {flagged:.0%} of its {end - begin:.0f} s.\n"
+        f"Learning was on, and the model's holding torque moved by {work.torque_change:.2f} N·m."
+    )
 
 
 def _say(text: str) -> None:

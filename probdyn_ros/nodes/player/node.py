@@ -33,31 +33,29 @@ class PlayerNode(BaseNode):
         if not settings.recording:
             raise ProbdynError("there is nothing to play: set the parameter 'recording' to a file's path")
         self._recording = open_recording(os.path.expanduser(settings.recording), settings.topic or None)
-        self._motion = (
-            read_motion(self._recording) if settings.output == "trajectory" or settings.action else None
-        )
-        kind, topic = (JointTrajectory, "trajectory") if self._motion else (JointState, "joint_states")
+        as_trajectory = settings.output == "trajectory" or settings.action
+        self._trajectory = _read_trajectory(self._recording) if as_trajectory else None
+        kind, topic = (JointTrajectory, "trajectory") if self._trajectory else (JointState, "joint_states")
         self._publisher = self.create_publisher(kind, topic, QoSProfile(depth=1000))
-        self._goal = self._find_action() if self._motion else None
+        self._goal = self._find_action() if self._trajectory else None
 
     def step(self) -> None:
         """Send the goal, or wait for the subscribers and then play."""
-        if self._motion and self._goal:
-            if self._goal.follow(self._motion):
+        if self._trajectory and self._goal:
+            if self._goal.follow(self._trajectory):
                 self.get_logger().info("the arm has followed the trajectory")
             else:
                 self.get_logger().info("the goal has succeeded, with no feedback on where the arm went")
             self.running = False
             return
-        if self._publisher.get_subscription_count() < self._settings.subscribers:
-            self.warn(
-                f"waiting for {self._settings.subscribers} subscriber(s) of {self._publisher.topic_name}"
-            )
+        wanted = self._settings.subscribers
+        if self._publisher.get_subscription_count() < wanted:
+            self.warn(f"waiting for {wanted} subscriber(s) of {self._publisher.topic_name}")
             self.loop.spin_once(0.05)
             return
         if self._wait_until(time.monotonic() + SETTLING):
-            if self._motion:
-                publish_whole(self, self._publisher, serialize_message(trajectory_message(self._motion)))
+            if self._trajectory:
+                publish_whole(self, self._publisher, serialize_message(trajectory_message(self._trajectory)))
             else:
                 self._play_rows()
         self._publisher.wait_for_all_acked(Duration(seconds=5))
@@ -103,7 +101,7 @@ class PlayerNode(BaseNode):
         return self.running
 
 
-def read_motion(recording: Recording) -> Trajectory:
+def _read_trajectory(recording: Recording) -> Trajectory:
     """Return the rows as they are, timed from the first. An arm will follow them, so nothing is repaired."""
     samples = list(recording.samples())
     if any(sample.names != samples[0].names for sample in samples):

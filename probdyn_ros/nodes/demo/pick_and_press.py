@@ -17,10 +17,12 @@ PICK, PRESS, PRESS_END = 1.0, 6.0, 14.0  # s into the motion
 FORCE = (0.0, 10.0, 20.0)  # N; a table's reaction, with some drag
 
 
-class Shift(NamedTuple):
-    """When the part was `picked` and the arm `pressed`, and rows of what the estimator published. All in s
-    since the motion began: `masses` (N, 2) in kg, `forces` (N, 2) in N, and the times of the `contacts`.
-    `moved` is the most that the model's holding torque changed over the press, in N·m.
+class PickAndPress(NamedTuple):
+    """When the part was `picked` and the arm `pressed`, and what the estimator published.
+
+    Times are in s since the motion began. `masses` and `forces` (N, 2) hold a time, and kg or N, and
+    `contacts` the times that were flagged. `torque_change` is the most that the model's holding torque
+    changed over the press, in N·m.
     """
 
     picked: float
@@ -28,10 +30,10 @@ class Shift(NamedTuple):
     masses: Array
     forces: Array
     contacts: Array
-    moved: float
+    torque_change: float
 
 
-def work(rig: "Rig", motion: Motion, model_file: Path) -> Shift:
+def run(rig: "Rig", motion: Motion, model_file: Path) -> PickAndPress:
     """Follow the motion through the pick and the press, with learning on."""
     from std_srvs.srv import SetBool, Trigger
 
@@ -53,9 +55,11 @@ def work(rig: "Rig", motion: Motion, model_file: Path) -> Shift:
             done.append(seconds)
             script.pop(0)[1]()
 
-    rig.feel()
+    rig.listen_for_contacts()
     rig.call(SetBool, "probdyn/set_learning", data=True)
     start = rig.follow(motion, act).start
     masses, forces = (np.array(rows) - [start, 0] for rows in (rig.payloads, rig.forces))
-    moved = float(np.abs(holding_torque() - torques[0]).max())
-    return Shift(done[0], (done[2], done[3]), masses, forces, np.array(rig.contacts) - start, moved)
+    torque_change = float(np.abs(holding_torque() - torques[0]).max())
+    picked, _, pressed, released = done
+    contacts = np.array(rig.contacts) - start
+    return PickAndPress(picked, (pressed, released), masses, forces, contacts, torque_change)
