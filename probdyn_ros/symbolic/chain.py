@@ -25,6 +25,13 @@ class Property(NamedTuple):
     origin: str = "not set"
 
 
+class Mimic(NamedTuple):
+    """A joint's position is `multiplier` times that of the joint named `leader`."""
+
+    leader: str
+    multiplier: sp.Expr
+
+
 def checked(kind: str, value: Any, owner: str, origin: str = "given") -> Property:
     """Return one of `LABELS` or `DRIVE` of `owner`, or the gravity."""
     if value is None:
@@ -34,7 +41,9 @@ def checked(kind: str, value: Any, owner: str, origin: str = "given") -> Propert
         return Property(values.vector(value, 3, label), origin)
     if kind == "inertia":
         return Property(values.symmetric(value, 3, label), origin)
-    return Property((values.bounds if kind == "limits" else values.non_negative)(value, label), origin)
+    if kind == "limits":
+        return Property(values.bounds(value, label), origin)
+    return Property(values.non_negative(value, label), origin)
 
 
 @dataclass(frozen=True)
@@ -43,8 +52,8 @@ class Body:
 
     The joint's frame, which is a URDF's link frame, lies at `placement` (4, 4) in its parent's joint frame,
     and then turns about or slides along `axis`. The link's own frame lies at `frame` in the joint's.
-    `learned` holds the ten parameters if they were given as such. A mimic joint `follows` the named one,
-    whose `variable` it shares, times a multiplier.
+    `learned` holds the ten parameters if they were given as such. A mimic joint `follows` another,
+    whose `variable` it shares.
     """
 
     joint: str
@@ -57,7 +66,7 @@ class Body:
     frame: Matrix
     properties: Mapping[str, Property] = field(default_factory=dict)
     learned: Matrix | None = None
-    follows: tuple[str, sp.Expr] | None = None
+    follows: Mimic | None = None
 
     def __getitem__(self, kind: str) -> Any:
         return self.properties.get(kind, Property()).value
@@ -72,11 +81,8 @@ class Body:
         rotation = self.frame[:3, :3]
         center = sp.zeros(3, 1) if self["center"] is None else self["center"]
         inertia = sp.zeros(3) if self["inertia"] is None else self["inertia"]
-        return (
-            self["mass"] or sp.S.Zero,
-            self.frame[:3, 3] + rotation * center,
-            rotation * inertia * rotation.T,
-        )
+        mass = self["mass"] or sp.S.Zero
+        return mass, self.frame[:3, 3] + rotation * center, rotation * inertia * rotation.T
 
     def parameters(self) -> Matrix:
         """Return the ten `LINK_PARAMETERS`, about the joint's frame."""
@@ -144,7 +150,7 @@ class Chain:
     def coupling(self) -> list[tuple[int, sp.Expr]]:
         """For each body, which of those joints moves it, and by what multiplier."""
         names = [body.joint for body in self.driven]
-        pairs = (body.follows or (body.joint, sp.S.One) for body in self.bodies)
+        pairs = (body.follows or Mimic(body.joint, sp.S.One) for body in self.bodies)
         return [(names.index(name), multiplier) for name, multiplier in pairs]
 
     @property
@@ -165,7 +171,8 @@ class Chain:
         missing = []
         for kind in kinds:
             if kind == "gravity":
-                missing += ["the gravity"] if self.gravity.value is None else []
+                if self.gravity.value is None:
+                    missing.append("the gravity")
                 continue
             lacking = [
                 str(index + 1)
@@ -173,7 +180,8 @@ class Chain:
                 if body[kind] is None and (only == index or (only is None and body.learned is None))
             ]
             if lacking:
-                missing.append(f"the {LABELS[kind]} of link{'s' * (len(lacking) > 1)} {', '.join(lacking)}")
+                links = "links" if len(lacking) > 1 else "link"
+                missing.append(f"the {LABELS[kind]} of {links} {', '.join(lacking)}")
         if missing:
             raise ProbdynError(f"{purpose} needs {'; '.join(missing)}: set what is missing")
 
@@ -185,7 +193,7 @@ class Chain:
 
         def pose(matrix: Matrix) -> Matrix:
             matrix = sp.Matrix(changed(matrix))
-            matrix[:3, :3] = values.without_dust(matrix[:3, :3])[0]
+            matrix[:3, :3] = values.rounded(matrix[:3, :3]).matrix
             return Matrix(matrix)
 
         def body_with_values(body: Body) -> Body:
@@ -205,5 +213,5 @@ class Chain:
 
 
 def _offset_tensor(offset: Matrix) -> Matrix:
-    """What a unit mass at `offset` adds to a tensor."""
+    """The parallel-axis theorem: what a unit mass at `offset` adds to a tensor."""
     return Matrix(offset.dot(offset) * sp.eye(3) - offset * offset.T)

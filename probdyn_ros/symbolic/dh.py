@@ -12,11 +12,11 @@ from probdyn_ros.base.errors import ProbdynError, unknown_name
 from probdyn_ros.base.limits import MAX_JOINTS
 from probdyn_ros.symbolic import values
 from probdyn_ros.symbolic.chain import Body, Chain, Property
-from probdyn_ros.symbolic.values import NEGLIGIBLE, TIME, Matrix
+from probdyn_ros.symbolic.values import NEGLIGIBLE, TIME, Matrix, Rounded
 
 CONVENTIONS = ("standard", "modified")
 TYPES = {"revolute": False, "r": False, "prismatic": True, "p": True}
-ROUNDED = f"assumed: an angle within {NEGLIGIBLE:g} rad of a right angle's multiple is that multiple"
+ROUNDING_NOTE = f"assumed: an angle within {NEGLIGIBLE:g} rad of a right angle's multiple is that multiple"
 
 
 class DH(NamedTuple):
@@ -66,15 +66,13 @@ def dh_chain(table: Any, convention: str | None, name: str) -> Chain:
         previous = frame
         joint = values.name_text(row.name or f"joint{number}", f"the name of joint {number}")
         link = values.name_text(row.link or f"link{number}", f"the name of link {number}")
-        bodies.append(
-            Body(joint, link, number - 2, prismatic, variable, placement, Matrix([0, 0, sign]), frame)
-        )
+        axis = Matrix([0, 0, sign])
+        bodies.append(Body(joint, link, number - 2, prismatic, variable, placement, axis, frame))
         entries.append([value + (sign * variable if key == moving else 0) for key, value in fixed.items()])
     source = f"given: a {convention} DH table" if convention else "assumed: the DH table is a standard one"
-    notes = (source, *[ROUNDED] * rounded)
-    return Chain(
-        values.name_text(name, "the robot's name"), tuple(bodies), Property(), notes, table=Matrix(entries)
-    )
+    notes = (source, ROUNDING_NOTE) if rounded else (source,)
+    name = values.name_text(name, "the robot's name")
+    return Chain(name, tuple(bodies), Property(), notes, table=Matrix(entries))
 
 
 def _row(given: Any, number: int) -> DH:
@@ -130,13 +128,13 @@ def _check_stays(entry: sp.Expr, number: int, prismatic: bool) -> None:
             )
 
 
-def _rotation(about: Any, angle: sp.Expr, owner: str) -> tuple[Matrix, bool]:
+def _rotation(about: Any, angle: sp.Expr, owner: str) -> Rounded:
     if angle.is_number and abs(float(angle)) > 2 * math.pi + 0.01:
         raise ProbdynError(f"{owner} is {float(angle):g}, over a full turn: give radians, or add `deg` to it")
-    rotation, rounded = values.without_dust(
-        about(angle.evalf(17) if angle.is_number and angle.has(sp.Float) else angle)
-    )
-    return Matrix(sp.diag(rotation, 1)), rounded
+    if angle.is_number and angle.has(sp.Float):
+        angle = angle.evalf(17)
+    rotation, changed = values.rounded(about(angle))
+    return Rounded(Matrix(sp.diag(rotation, 1)), changed)
 
 
 def _shift(axis: int, length: sp.Expr) -> Matrix:

@@ -48,11 +48,11 @@ def _chain(root: yaml.Node | None) -> Chain:
 
 def _mapping(node: yaml.Node | None, keys: tuple[str, ...]) -> dict[str, yaml.Node]:
     """Return the entries, with those that `<<: *anchor` merges in."""
+    if node is None:
+        raise ProbdynError(f"the file is empty: use the keys {', '.join(keys)}")
     if not isinstance(node, yaml.MappingNode):
-        where = (
-            "the file is empty" if node is None else f"line {node.start_mark.line + 1} has no `key: value`"
-        )
-        raise ProbdynError(f"{where}: use the keys {', '.join(keys)}")
+        line = node.start_mark.line + 1
+        raise ProbdynError(f"line {line} has no `key: value`: use the keys {', '.join(keys)}")
     merged = [pair for key, child in node.value if _merges(key, child) for pair in child.value]
     own = [(key, child) for key, child in node.value if not _merges(key, child)]
     found: dict[str, yaml.Node] = {}

@@ -107,18 +107,15 @@ def document(chain: Chain, regressor: bool, progress: Progress | None) -> str:
         ]
         parts = [rf"\section*{{{output.title}}}"]
         if output.letter == "Y":
-            parts.append(
-                text.REGRESSOR.replace("tau = Y theta, where theta", r"$\tau = Y \theta$, where $\theta$")
-            )
-            parts.append("Entries that are not listed are 0.")
+            law = text.REGRESSOR.replace("tau = Y theta, where theta", r"$\tau = Y \theta$, where $\theta$")
+            parts += [law, "Entries that are not listed are 0."]
         for start in range(0, len(equations), BLOCK):
             parts += [r"\begin{align*}", " \\\\\n".join(equations[start : start + BLOCK]), r"\end{align*}"]
         return "\n".join(parts)
 
     sections = write_outputs(chain, state, regressor, section, progress)
-    summary = [
-        part for line in text.summary(chain) for part in textwrap.wrap(line, 88, subsequent_indent=" " * 18)
-    ]
+    wrapper = textwrap.TextWrapper(88, subsequent_indent=" " * 18)
+    summary = [part for line in text.summary(chain) for part in wrapper.wrap(line)]
     equation = r"\[ M(q)\,\ddot{q} + C(q, \dot{q})\,\dot{q} + G(q) = \tau \]"
     parts = [OPENING, "\\par\n".join(rf"\mbox{{{literal(line)}}}" for line in summary), equation, text.SCOPE]
     return "\n\n".join([*parts, *sections, r"\end{document}"]) + "\n"

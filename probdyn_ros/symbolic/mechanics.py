@@ -48,12 +48,12 @@ class Mechanics(Kinematics):
     @cached_property
     def carried(self) -> list[tuple[Any, Array]]:
         """The mass and first moment of each body together with all that it carries."""
-        found = [self.inertia(index)[:2] for index in range(len(self.bodies))]
+        found = [(own.mass, own.moment) for own in map(self.inertia, range(len(self.bodies)))]
         for index, body in reversed(list(enumerate(self.bodies))):
             if body.parent >= 0:
-                mass, moment = found[index]
+                (mass, moment), (parent_mass, parent_moment) = found[index], found[body.parent]
                 moment = self.to_parent(index, moment) + self.placements[index].offset * mass
-                total = self.keep(np.array([found[body.parent][0] + mass, *(found[body.parent][1] + moment)]))
+                total = self.keep(np.array([parent_mass + mass, *(parent_moment + moment)]))
                 found[body.parent] = total[0], total[1:]
         return found
 
@@ -82,16 +82,15 @@ class Mechanics(Kinematics):
     @cached_property
     def christoffel(self) -> Array:
         """Γ[i, j, k] = (∂M[i, j]/∂q[k] + ∂M[i, k]/∂q[j] - ∂M[j, k]/∂q[i]) / 2."""
-        count, slopes = len(self.position), []
+        count, derivatives = len(self.position), []
         for index, q in enumerate(self.algebra.state.position):
-            slopes.append(self.derivative(self.mass_matrix, q))
+            derivatives.append(self.derivative(self.mass_matrix, q))
             self.tick((index + 1) / count)
         symbols = self.zeros(count, count, count)
         for i, j, k in itertools.product(range(count), repeat=3):
             if j <= k:
-                symbols[i, j, k] = symbols[i, k, j] = (
-                    slopes[k][i, j] + slopes[j][i, k] - slopes[i][j, k]
-                ) / 2
+                twice = derivatives[k][i, j] + derivatives[j][i, k] - derivatives[i][j, k]
+                symbols[i, j, k] = symbols[i, k, j] = twice / 2
         return self.keep(symbols)
 
     @cached_property
@@ -100,14 +99,20 @@ class Mechanics(Kinematics):
         return self.christoffel @ self.velocity
 
     @cached_property
+    def upward(self) -> dict[int, Array]:
+        """The acceleration that stands in for gravity, −g, in each joint's axes."""
+        found = {-1: -self.lift(self.chain.gravity.value)}
+        for index, body in enumerate(self.bodies):
+            found[index] = self.from_parent(index, found[body.parent])
+        return found
+
+    @cached_property
     def gravity_torque(self) -> Array:
         """G (n,)."""
-        torque, lifts = self.zeros(len(self.bodies)), {-1: -self.lift(self.chain.gravity.value)}
-        for index, body in enumerate(self.bodies):
-            lifts[index] = lift = self.from_parent(index, lifts[body.parent])
-            mass, moment = self.carried[index]
-            axis = self.axes[index]
-            torque[index] = lift @ (axis * mass if body.prismatic else cross(axis, moment))
+        torque = self.zeros(len(self.bodies))
+        for index, (body, axis) in enumerate(zip(self.bodies, self.axes, strict=True)):
+            upward, (mass, moment) = self.upward[index], self.carried[index]
+            torque[index] = upward @ (axis * mass if body.prismatic else cross(axis, moment))
         return self.gathered(torque)
 
     def link_kinetic_energy(self, index: int) -> Any:
@@ -135,27 +140,28 @@ class Mechanics(Kinematics):
     @cached_property
     def euler_lagrange(self) -> Array:
         """d/dt ∂L/∂q̇ - ∂L/∂q, shape (n,)."""
-        lagrangian, slope = self.kinetic_energy - self.potential_energy, self.algebra.derivative
-        pairs = zip(*self.algebra.state[:2], strict=True)
-        return np.array([slope(slope(lagrangian, rate), TIME) - slope(lagrangian, q) for q, rate in pairs])
+        lagrangian, diff = self.kinetic_energy - self.potential_energy, self.algebra.derivative
+        pairs = zip(self.algebra.state.position, self.algebra.state.velocity, strict=True)
+        return np.array([diff(diff(lagrangian, rate), TIME) - diff(lagrangian, q) for q, rate in pairs])
 
     @cached_property
     def regressor(self) -> Array:
         """Y (n, 10 m), from the Newton-Euler equations of each parameter by itself."""
         count = len(self.bodies)
-        rows, lifts = self.zeros(count, 10 * count), {-1: -self.lift(self.chain.gravity.value)}
-        for index, body in enumerate(self.bodies):
-            lifts[index] = self.from_parent(index, lifts[body.parent])
+        rows = self.zeros(count, 10 * count)
+        for index in range(count):
             angular, linear = self.motion(index)
-            spin_up = self.derivative(angular, TIME)
-            speed_up = self.keep(self.derivative(linear, TIME) + cross(angular, linear) + lifts[index])
+            angular_rate = self.derivative(angular, TIME)
+            acceleration = self.keep(
+                self.derivative(linear, TIME) + cross(angular, linear) + self.upward[index]
+            )
             force, torque = self.zeros(3, 10), self.zeros(3, 10)
-            force[:, 0] = speed_up
-            force[:, 1:4] = cross(spin_up, self.identity) + cross(angular, cross(angular, self.identity))
-            torque[:, 1:4] = -cross(speed_up, self.identity)
+            force[:, 0] = acceleration
+            force[:, 1:4] = cross(angular_rate, self.identity) + cross(angular, cross(angular, self.identity))
+            torque[:, 1:4] = -cross(acceleration, self.identity)
             for column, (i, j) in enumerate(TENSOR_ORDER, start=4):
                 unit = self.lift(sp.ImmutableSparseMatrix(3, 3, {(i, j): 1, (j, i): 1}))
-                torque[:, column] = unit @ spin_up + cross(angular, unit @ angular)
+                torque[:, column] = unit @ angular_rate + cross(angular, unit @ angular)
             for joint, efforts in self._efforts(index, force, torque).items():
                 rows[joint, 10 * index : 10 * index + 10] = efforts
             self.tick((index + 1) / count)

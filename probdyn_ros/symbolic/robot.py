@@ -101,9 +101,8 @@ class SymbolicRobot:
     def with_parameters(self, parameters: Any) -> "SymbolicRobot":
         """Return the robot with these parameters (10 n,), such as learned ones, as in `parameter_names`."""
         vector = values.vector(parameters, len(self.parameter_names), "the parameter vector")
-        bodies = (
-            b.with_parameters(vector[10 * i : 10 * i + 10, :]) for i, b in enumerate(self._chain.bodies)
-        )
+        rows = vector.reshape(len(self._chain.bodies), 10)
+        bodies = (body.with_parameters(rows[index, :].T) for index, body in enumerate(self._chain.bodies))
         return SymbolicRobot(dataclasses.replace(self._chain, bodies=tuple(bodies)))
 
     def with_values(self, replacements: Mapping[Any, Any]) -> "SymbolicRobot":
@@ -112,9 +111,7 @@ class SymbolicRobot:
         for key in replacements:
             if str(key) not in known:
                 raise unknown_name("symbol", str(key), known)
-        named = {
-            str(key): values.constant(value, f"the value of {key}") for key, value in replacements.items()
-        }
+        named = {str(key): values.constant(new, f"the value of {key}") for key, new in replacements.items()}
         return SymbolicRobot(self._chain.substituted(named))
 
     def summary(self) -> str:
@@ -168,11 +165,9 @@ class SymbolicRobot:
     def matrix_form(self) -> sp.Eq:
         """Return M q̈ + C q̇ + G = τ, with the products left standing until `doit()`."""
         self._chain.require("the matrix form", EVERYTHING)
-        products = (
-            sp.MatMul(self.mass_matrix(), self.acceleration),
-            sp.MatMul(self.coriolis_matrix(), self.velocity),
-        )
-        return sp.Eq(sp.MatAdd(*products, self.gravity_torque()), self.effort, evaluate=False)
+        inertial = sp.MatMul(self.mass_matrix(), self.acceleration)
+        coriolis = sp.MatMul(self.coriolis_matrix(), self.velocity)
+        return sp.Eq(sp.MatAdd(inertial, coriolis, self.gravity_torque()), self.effort, evaluate=False)
 
     def regressor(self) -> Matrix:
         """Return Y(q, q̇, q̈), shape (n, 10 n), for which τ = Y θ."""
@@ -203,9 +198,8 @@ class SymbolicRobot:
         parts = {"position": position, "velocity": velocity, "acceleration": acceleration}
         for variables, (name, given) in zip(self._chain.state, parts.items(), strict=True):
             if given is not None:
-                replacements.update(
-                    zip(variables, values.items(given, len(variables), f"the {name}"), strict=True)
-                )
+                items = values.items(given, len(variables), f"the {name}")
+                replacements.update(zip(variables, items, strict=True))
         return values.substitute(quantity, replacements)
 
     def to_text(self, regressor: bool = False, progress: Progress | None = None) -> str:
@@ -243,10 +237,8 @@ class SymbolicRobot:
             if key not in PLURALS:
                 raise unknown_name("property", key, [*PLURALS, "gravity"])
             kind, count = PLURALS[key], len(bodies)
-            for index, item in enumerate(
-                [None] * count if given is None else values.items(given, count, key)
-            ):
-                bodies[index] = bodies[index].having(
-                    **{kind: checked(kind, item, f"link {index + 1}", origin)}
-                )
+            items = [None] * count if given is None else values.items(given, count, key)
+            for index, item in enumerate(items):
+                found = checked(kind, item, f"link {index + 1}", origin)
+                bodies[index] = bodies[index].having(**{kind: found})
         return SymbolicRobot(dataclasses.replace(self._chain, bodies=tuple(bodies), gravity=gravity))

@@ -10,7 +10,7 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from fractions import Fraction
-from typing import Any
+from typing import Any, NamedTuple
 
 import sympy as sp
 
@@ -19,11 +19,17 @@ from probdyn_ros.symbolic.chain import State
 from probdyn_ros.symbolic.values import ROUNDING, TIME
 
 Number = Any  # int, Fraction or float
-Factor = tuple[bool, tuple[Number, ...]] | None  # is it a sine, and the multiple of each joint's angle
-Wave = tuple[Factor, ...]
+Wave = tuple["Factor | None", ...]  # by run of parallel joints
 Terms = dict[tuple[int, int], Number]  # by wave number and monomial
 BITS = 16  # a monomial is one integer, with this many bits for each atom's power, so products are sums
 HALF = Fraction(1, 2)
+
+
+class Factor(NamedTuple):
+    """The sine or the cosine of a sum of `multiples` of each joint's angle."""
+
+    is_sine: bool
+    multiples: tuple[Number, ...]
 
 
 class TooLarge(Exception):
@@ -101,9 +107,7 @@ class Expansion:
     def lift(self, value: sp.Expr) -> Series:
         """Return the series of a constant, or of one of the state's variables."""
         if value.is_Rational or value.is_Float:
-            number = (
-                float(value) if value.is_Float else value.p if value.q == 1 else Fraction(value.p, value.q)
-            )
+            number = float(value) if value.is_Float else _exact(value)
             return Series(self, {(0, 0): number} if number else {})
         if value.is_Add:
             return sum(map(self.lift, value.args), Series(self, {}))
@@ -116,9 +120,9 @@ class Expansion:
         """Return the cosine and the sine of a body's angle, which is a multiple of a joint's position."""
         if not multiplier:
             return self.lift(sp.S.One), self.lift(sp.S.Zero)
-        size = abs(multiplier.p) if multiplier.q == 1 else Fraction(abs(multiplier.p), multiplier.q)
-        multiples = tuple(size * (index == joint) for index in range(len(self.state.position)))
-        cos, sin = (self._with_factor(0, self._runs[body], (is_sine, multiples)) for is_sine in (False, True))
+        size, run = abs(_exact(multiplier)), self._runs[body]
+        multiples = tuple(size if index == joint else 0 for index in range(len(self.state.position)))
+        cos, sin = (self._with_factor(0, run, Factor(is_sine, multiples)) for is_sine in (False, True))
         return Series(self, {(cos, 0): 1}), Series(self, {(sin, 0): 1 if multiplier > 0 else -1})
 
     def keep(self, array: Array) -> Array:
@@ -138,9 +142,9 @@ class Expansion:
             if power := monomial >> shift & (1 << BITS) - 1:
                 _accumulate(terms, (wave, monomial - (1 << shift)), number * power)
             for run, factor in enumerate(self._waves[wave]):
-                if factor and joint is not None and factor[1][joint]:
+                if factor and joint is not None and factor.multiples[joint]:
                     is_sine, multiples = factor
-                    turned = self._with_factor(wave, run, (not is_sine, multiples))
+                    turned = self._with_factor(wave, run, Factor(not is_sine, multiples))
                     _accumulate(terms, (turned, monomial), number * multiples[joint] * (1 if is_sine else -1))
         return Series(self, terms)
 
@@ -174,13 +178,11 @@ class Expansion:
         for (wave, monomial), number in value.terms.items():
             coefficient = sp.Integer(int(number)) if number in (1, -1) else sp.sympify(number, strict=True)
             groups[monomial & self._rates][wave].append(coefficient * self._monomial(monomial & ~self._rates))
-        return sp.Add(
-            *(
-                sp.Add(*(sp.Mul(sp.Add(*parts), *self._factors(wave)) for wave, parts in waves.items()))
-                * self._monomial(rates)
-                for rates, waves in groups.items()
-            )
-        )
+        terms = []
+        for rates, waves in groups.items():
+            by_wave = [sp.Mul(sp.Add(*parts), *self._factors(wave)) for wave, parts in waves.items()]
+            terms.append(sp.Add(*by_wave) * self._monomial(rates))
+        return sp.Add(*terms)
 
     def _monomial(self, monomial: int) -> sp.Expr:
         if monomial not in self._written:
@@ -197,17 +199,26 @@ class Expansion:
         return [self._written[factor] for factor in factors]
 
 
-def _factor_product(first: Factor, second: Factor) -> list[tuple[Factor, Number]]:
+def _exact(value: sp.Rational) -> Number:
+    return value.p if value.q == 1 else Fraction(value.p, value.q)
+
+
+def _factor_product(first: Factor | None, second: Factor | None) -> list[tuple[Factor | None, Number]]:
     """The product-to-sum identities, with each angle's first multiple made positive."""
     if first is None or second is None:
         return [(first or second, 1)]
-    is_sine, results = first[0] != second[0], []
+    is_sine = first.is_sine != second.is_sine
+    results: list[tuple[Factor | None, Number]] = []
     for sign in (1, -1):
-        multiples = tuple(a + sign * b for a, b in zip(first[1], second[1], strict=True))
-        share = HALF * (1 if not second[0] else -sign if first[0] else sign)
+        multiples = tuple(a + sign * b for a, b in zip(first.multiples, second.multiples, strict=True))
+        share = HALF
+        if second.is_sine:
+            share *= -sign if first.is_sine else sign
         leading = next((multiple for multiple in multiples if multiple), 0)
         if leading < 0:
             multiples, share = tuple(-multiple for multiple in multiples), -share if is_sine else share
-        if leading or not is_sine:
-            results.append(((is_sine, multiples) if leading else None, share))
-    return results  # type: ignore[return-value]
+        if leading:
+            results.append((Factor(is_sine, multiples), share))
+        elif not is_sine:  # cos 0 = 1, and sin 0 = 0
+            results.append((None, share))
+    return results

@@ -87,14 +87,11 @@ def _derivative(value: sp.Expr, known: dict[sp.Expr, sp.Expr]) -> sp.Expr:
     if value.is_Add:
         return sp.Add(*(_derivative(term, known) for term in value.args))
     if value.is_Mul:
-        rates = [_derivative(factor, known) for factor in value.args]
-        return sp.Add(
-            *(
-                sp.Mul(*value.args[:i], rate, *value.args[i + 1 :])
-                for i, rate in enumerate(rates)
-                if rate != 0
-            )
-        )
+        factors, terms = value.args, []
+        for index, factor in enumerate(factors):
+            if (rate := _derivative(factor, known)) != 0:
+                terms.append(sp.Mul(*factors[:index], rate, *factors[index + 1 :]))
+        return sp.Add(*terms)
     if isinstance(value, sp.Pow | sp.sin | sp.cos) and (rate := _derivative(value.args[0], known)) != 0:
         return rate * (value.exp * value.base ** (value.exp - 1) if value.is_Pow else value.fdiff())
     return sp.S.Zero

@@ -8,6 +8,7 @@ from typing import Any
 import sympy as sp
 from sympy.printing.str import StrPrinter
 
+from probdyn_ros.base.errors import printable
 from probdyn_ros.dynamics.robot import LINK_PARAMETERS
 from probdyn_ros.symbolic.chain import LABELS, Chain, Property, State
 from probdyn_ros.symbolic.derivation import Output, Progress, write_outputs
@@ -34,11 +35,6 @@ class _Printer(StrPrinter):
     _print_Dummy = _print_Symbol
 
 
-def printable(name: str) -> str:
-    """Return the name as it is, unless it has characters that would act on a terminal or break a line."""
-    return name if name.isprintable() else repr(name)
-
-
 def summary(chain: Chain) -> list[str]:
     """Return lines that show each property and where it came from."""
 
@@ -52,26 +48,23 @@ def summary(chain: Chain) -> list[str]:
         return f"({', '.join(shown(value[row, :].T) for row in range(value.rows))})"
 
     def line(label: str, found: Property) -> str:
-        return f"  {label + ':':<16}{found.origin}" + (
-            "" if found.value is None else f": {shown(found.value)}"
-        )
+        value = "" if found.value is None else f": {shown(found.value)}"
+        return f"  {label + ':':<16}{found.origin}{value}"
 
     lines = [f"Robot {chain.name!r}", *(f"  {'geometry:':<16}{note}" for note in chain.notes)]
     lines.append(line("gravity", chain.gravity))
     for number, body in enumerate(chain.bodies, start=1):
         kind, variable = "prismatic" if body.prismatic else "revolute", printable(body.variable.name)
-        lines.append(
-            f"Link {number} {body.link!r}, on the {kind} joint {body.joint!r} with variable {variable}"
-        )
+        joint = f"the {kind} joint {body.joint!r} with variable {variable}"
+        lines.append(f"Link {number} {body.link!r}, on {joint}")
         lines += [line(label, body.properties.get(key, Property())) for key, label in LABELS.items()]
     return lines
 
 
 def primed_state(chain: Chain) -> State:
     """Return plain symbols q, q' and q'' for each joint variable."""
-    return State(
-        *(tuple(sp.Symbol(b.variable.name + "'" * order) for b in chain.driven) for order in range(3))
-    )
+    names = [body.variable.name for body in chain.driven]
+    return State(*(tuple(sp.Symbol(name + primes) for name in names) for primes in ("", "'", "''")))
 
 
 class StepNames:
@@ -119,7 +112,9 @@ def document(chain: Chain, regressor: bool, progress: Progress | None) -> str:
         def entry(index: tuple[int, ...]) -> sp.Symbol:
             return sp.Symbol(f"{output.letter}{list(index)}")
 
-        lines = [output.title, *[f"{REGRESSOR} Entries that are not listed are 0."] * (output.letter == "Y")]
+        lines = [output.title]
+        if output.letter == "Y":
+            lines.append(f"{REGRESSOR} Entries that are not listed are 0.")
         for left, right in counted(names.equations(output, definitions, matrix, entry), tick):
             lines.append(f"  {left} = {printer.doprint(right)}")
         return "\n".join(lines)

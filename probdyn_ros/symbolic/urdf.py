@@ -19,10 +19,10 @@ from probdyn_ros.base.limits import MAX_URDF_BYTES
 from probdyn_ros.dynamics.robot import GRAVITY, Robot
 from probdyn_ros.dynamics.urdf import INERTIA, Description, xml_text
 from probdyn_ros.dynamics.urdf_file import check_extent
-from probdyn_ros.symbolic.chain import DRIVE, INERTIAL, LABELS, Body, Chain, Property, checked
-from probdyn_ros.symbolic.values import NEGLIGIBLE, TIME, Matrix, without_dust
+from probdyn_ros.symbolic.chain import DRIVE, INERTIAL, LABELS, Body, Chain, Mimic, Property, checked
+from probdyn_ros.symbolic.values import NEGLIGIBLE, TIME, Matrix, rounded
 
-ROUNDED = f"assumed: entries under {NEGLIGIBLE:g} of their vector's or matrix's largest are zero"
+ROUNDING_NOTE = f"assumed: entries under {NEGLIGIBLE:g} of their vector's or matrix's largest are zero"
 IDENTITY = Matrix(sp.eye(4))
 
 log = logging.getLogger(__name__)
@@ -41,11 +41,11 @@ def urdf_chain(robot: Robot) -> Chain:
     """Return the robot's joints, each with its link and whatever is fixed to that."""
     description, root = Description(robot.urdf), ET.fromstring(xml_text(robot.urdf))
     axes = {joint.get("name"): joint.find("axis") for joint in ET.fromstring(robot.skeleton).iter("joint")}
-    rounded = []
+    changes = []
 
     def matrix(entries: Any) -> Matrix:
-        result, changed = without_dust(np.asarray(entries, dtype=float).tolist())
-        rounded.append(changed)
+        result, changed = rounded(np.asarray(entries, dtype=float).tolist())
+        changes.append(changed)
         return result
 
     bodies = []
@@ -62,28 +62,23 @@ def urdf_chain(robot: Robot) -> Chain:
         }
         leader, follows = int(np.abs(robot.coupling[index]).argmax()), None
         if joint not in robot.joints:
-            follows = robot.joints[leader], sp.nsimplify(robot.coupling[index].sum(), rational=True)
-        elif np.isfinite([robot.lower[leader], robot.upper[leader]]).all():
-            found["limits"] = checked("limits", (robot.lower[leader], robot.upper[leader]), joint)
-        for kind in () if follows else DRIVE:
-            if 0 < getattr(robot, kind)[leader] < math.inf:
-                found[kind] = checked(kind, getattr(robot, kind)[leader], joint)
+            follows = Mimic(robot.joints[leader], sp.nsimplify(robot.coupling[index].sum(), rational=True))
+        else:
+            found |= _joint_properties(robot, leader)
         variable, parent = sp.Function(f"q{leader + 1}")(TIME), robot.model.parents[index + 1] - 1
         geometry = parent, bool(robot.slides[index]), variable, placement, axis, IDENTITY
         bodies.append(Body(joint, robot.links[index], *geometry, found, follows=follows))
 
-    held = [repr(name) for name in description.moving if name not in robot.movers]
     notes = ["given: a URDF, with each link on a fixed joint merged into the link that carries it"]
-    notes += [
-        f"given: {b.joint!r} moves {b.follows[1]} times as far as {b.follows[0]!r}"
-        for b in bodies
-        if b.follows
-    ]
-    notes += [f"assumed: held at zero are {', '.join(held)}"] * bool(held) + [ROUNDED] * any(rounded)
-    usual = tuple(robot.gravity) == GRAVITY
-    gravity = checked(
-        "gravity", robot.gravity, "the robot", "assumed, as a URDF holds none" if usual else "given"
-    )
+    for body in bodies:
+        if mimic := body.follows:
+            notes.append(f"given: {body.joint!r} moves {mimic.multiplier} times as far as {mimic.leader!r}")
+    if held := [repr(name) for name in description.moving if name not in robot.movers]:
+        notes.append(f"assumed: held at zero are {', '.join(held)}")
+    if any(changes):
+        notes.append(ROUNDING_NOTE)
+    origin = "assumed, as a URDF holds none" if tuple(robot.gravity) == GRAVITY else "given"
+    gravity = checked("gravity", robot.gravity, "the robot", origin)
     children = {joint.child for joint in description.joints.values()}
     base = next(link.attrib["name"] for link in root.findall("link") if link.get("name") not in children)
     return Chain(root.get("name") or "robot", tuple(bodies), gravity, tuple(notes), base)
@@ -116,7 +111,7 @@ def chain_urdf(chain: Chain) -> str:
         _add_joint(root, body, chain.base if body.parent < 0 else chain.bodies[body.parent].link)
         mass, center, tensor = body.in_joint_frame()
         link = ET.SubElement(root, "link", name=body.link)
-        _add_inertial(link, mass, center, without_dust(tensor.evalf(17))[0])
+        _add_inertial(link, mass, center, rounded(tensor.evalf(17)).matrix)
         if body.frame != IDENTITY:
             frame = unused(f"{body.link}_frame")
             _joint(root, unused(f"{frame}_joint"), "fixed", body.link, frame, body.frame)
@@ -129,16 +124,26 @@ def chain_urdf(chain: Chain) -> str:
     return text
 
 
+def _joint_properties(robot: Robot, index: int) -> dict[str, Property]:
+    """Return the limits and the drive's values that the URDF gives for one of the robot's `joints`."""
+    joint, limits = robot.joints[index], (robot.lower[index], robot.upper[index])
+    found = {"limits": checked("limits", limits, joint)} if np.isfinite(limits).all() else {}
+    for kind in DRIVE:
+        if 0 < (value := getattr(robot, kind)[index]) < math.inf:
+            found[kind] = checked(kind, value, joint)
+    return found
+
+
 def _is_usual(gravity: Matrix) -> bool:
     x, y, z = gravity
-    return (
-        x == 0 and y == 0 and (math.isclose(z, GRAVITY[2]) if z.is_number else z.could_extract_minus_sign())
-    )
+    points_down = math.isclose(z, GRAVITY[2]) if z.is_number else z.could_extract_minus_sign()
+    return x == 0 and y == 0 and points_down
 
 
 def _check_numbers(chain: Chain, index: int) -> None:
     body = chain.bodies[index]
-    chain.require("a URDF", INERTIAL + ("limits",) * (body.prismatic and not body.follows), index)
+    needs_limits = body.prismatic and not body.follows
+    chain.require("a URDF", (*INERTIAL, "limits") if needs_limits else INERTIAL, index)
     parts = [body.placement, body.frame, *(body[kind] for kind in (*LABELS, *DRIVE))]
     if any(part is not None and part.free_symbols for part in parts):
         names = ", ".join(symbol.name for symbol in chain.symbols((*LABELS, *DRIVE)))
@@ -166,7 +171,7 @@ def _add_joint(root: ET.Element, body: Body, parent: str) -> None:
     joint = _joint(root, body.joint, kind, parent, body.link, body.placement)
     ET.SubElement(joint, "axis", xyz=_text(body.axis))
     if body.follows:
-        ET.SubElement(joint, "mimic", joint=body.follows[0], multiplier=_text(body.follows[1:]))
+        ET.SubElement(joint, "mimic", joint=body.follows.leader, multiplier=_text([body.follows.multiplier]))
         if body.prismatic and not limited:
             ET.SubElement(joint, "limit", effort="0", velocity="0")
     effort, velocity, damping, friction = (_text([body[key] or 0]) for key in DRIVE)

@@ -4,7 +4,7 @@ import cmath
 import numbers
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import sympy as sp
@@ -19,6 +19,13 @@ ROUNDING = 1e-14
 NOT_TEXT = r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]"  # controls, and what XML cannot hold
 
 Matrix: TypeAlias = sp.ImmutableMatrix
+
+
+class Rounded(NamedTuple):
+    """A matrix, and whether it `changed` by more than the error of floating point."""
+
+    matrix: Matrix
+    changed: bool
 
 
 def expression(value: Any, owner: str) -> sp.Expr:
@@ -116,8 +123,8 @@ def name_text(value: Any, owner: str) -> str:
     return value
 
 
-def without_dust(matrix: Any) -> tuple[Matrix, bool]:
-    """Zero the floats that are negligible beside the largest, and say if any was more than rounding."""
+def rounded(matrix: Any) -> Rounded:
+    """Zero the floats that are negligible beside the largest, and make those that are all but ±1 exact."""
     matrix = Matrix(matrix)
     scale = max((abs(float(entry)) for entry in matrix if entry.is_number), default=0.0)
 
@@ -127,7 +134,7 @@ def without_dust(matrix: Any) -> tuple[Matrix, bool]:
         return sp.sign(entry) if entry.is_Float and abs(abs(entry) - 1) < ROUNDING / 10 else entry
 
     changed = any(e.is_Float and ROUNDING * scale < abs(e) <= NEGLIGIBLE * scale for e in matrix)
-    return Matrix(*matrix.shape, [cleaned(entry) for entry in matrix]), changed
+    return Rounded(Matrix(*matrix.shape, [cleaned(entry) for entry in matrix]), changed)
 
 
 def substitute(target: Any, values: Mapping[Any, Any]) -> Any:

@@ -40,43 +40,11 @@ def test_arithmetic(text, value):
 @pytest.mark.parametrize(
     "text",
     [
-        *(
-            "9**9**9",
-            "((((9**8)**8)**8)**8)**8",
-            "((x**8)**8)**8",
-            "2**x",
-            "1e999",
-            "9" * 199,
-            "-" * 150 + "1",
-        ),
-        *(
-            "1/0",
-            "1/0.0",
-            "0**-1",
-            "tan(pi/2)",
-            "sqrt(-1)",
-            "1j",
-            "nan",
-            ".inf",
-            "True",
-            "1,5",
-            "1 m",
-            "010",
-            "",
-        ),
-        *(
-            "x.real",
-            "x[0]",
-            "'x'",
-            "abs(1)",
-            "lambda: 1",
-            "sin",
-            "sin(1, 2)",
-            "1#2",
-            "1\0",
-            "x" * 300,
-            "(" * 190,
-        ),
+        *("9**9**9", "((((9**8)**8)**8)**8)**8", "((x**8)**8)**8", "2**x", "1e999"),
+        *("9" * 199, "-" * 150 + "1", "x" * 300, "(" * 190),
+        *("1/0", "1/0.0", "0**-1", "tan(pi/2)", "sqrt(-1)", "1j", "nan", ".inf"),
+        *("True", "1,5", "1 m", "010", ""),
+        *("x.real", "x[0]", "'x'", "abs(1)", "lambda: 1", "sin", "sin(1, 2)", "1#2", "1\0"),
     ],
 )
 def test_anything_else_is_refused_in_one_line(text):
@@ -205,9 +173,8 @@ def test_only_the_inputs_that_a_quantity_needs_are_asked_for():
 
 
 def test_summary_tells_given_from_assumed_from_not_set():
-    robot = SymbolicRobot.from_dh(TABLE, masses=[0.2, 4], limits=[("-w", "w"), None]).with_symbols(
-        masses=False
-    )
+    robot = SymbolicRobot.from_dh(TABLE, masses=[0.2, 4], limits=[("-w", "w"), None])
+    robot = robot.with_symbols(masses=False)
     lines = [" ".join(line.split()) for line in robot.summary().splitlines()]
     assert lines[1:3] == ["geometry: assumed: the DH table is a standard one", "gravity: not set"]
     assert lines[4:8] == [
