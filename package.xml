@@ -2,9 +2,9 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>probdyn_ros</name>
-  <version>0.2.0</version>
+  <version>0.3.0</version>
   <description>Learn a robot arm's dynamics online, with honest torque intervals</description>
-  <maintainer email="maintainers@users.noreply.probdynros.example">Probdynros maintainers</maintainer>
+  <maintainer email="maintainers@probdyn-ros.example">The probdyn_ros maintainers</maintainer>
   <license>Apache-2.0</license>
 
   <exec_depend>action_msgs</exec_depend>

@@ -34,10 +34,10 @@ EXTRAS["ros"] = [
 
 setup(
     name=NAME,
-    version="0.2.0",
+    version="0.3.0",
     description="Learn a robot arm's dynamics online, with honest torque intervals",
-    maintainer="Probdynros maintainers",
-    maintainer_email="maintainers@users.noreply.probdynros.example",
+    maintainer="The probdyn_ros maintainers",
+    maintainer_email="maintainers@probdyn-ros.example",
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),

@@ -59,14 +59,14 @@
     ## The same for the external torque at a joint: one value, or one per joint. (N·m; 0 to 1e+06)
     # contact_torque: [0.0]
 
-    ## If a run starts with a torque that no force on a tool explains, even a large change of the arm is
-    ## considered after this much motion. 0: never. (s; 0 to 86400)
+    ## A run may start with a torque that no force on a tool explains. After this much motion, it may be
+    ## learned as a changed arm, however large it is. 0: never. (s; 0 to 86400)
     # contact_timeout: 30.0
 
     ## How much friction may drift in one minute, as a share of its size. 0: not at all. (0 to 1)
     # friction_drift: 0.03
 
-    ## Warn when a joint's friction is surely this share above its first lesson's. (0.01 to 100)
+    ## Warn when a joint's friction is surely this share above what was first learned. (0.01 to 100)
     # friction_warning: 0.2
 
     ## Path of the URDF or xacro. Empty: `robot_description`.

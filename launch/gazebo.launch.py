@@ -4,10 +4,9 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from ament_index_python import get_search_paths
-
 from launch import LaunchDescription
 from probdyn_ros.base.errors import ProbdynError
+from probdyn_ros.base.resources import share_folders
 from probdyn_ros.nodes.simulator_launch import packaged, simulation_launch
 
 ARGUMENTS = {
@@ -32,8 +31,7 @@ def program(given: Mapping[str, str]) -> dict[str, Any]:
     if not os.path.isfile(python):
         raise ProbdynError(f"there is no Python at {python}: check the argument 'python'")
     environment = {name: value for name, value in os.environ.items() if name not in SOURCED}
-    meshes = [f"{prefix}/share" for prefix in get_search_paths()]
-    meshes.append(environment.get("GZ_SIM_RESOURCE_PATH", ""))
+    meshes = [*map(str, share_folders()), environment.get("GZ_SIM_RESOURCE_PATH", "")]
     environment["GZ_SIM_RESOURCE_PATH"] = ":".join(filter(None, meshes))
     arguments = ["-m", "probdyn_ros.nodes.gazebo"]
     return {"executable": python, "exec_name": "gazebo_simulator", "arguments": arguments, "env": environment}

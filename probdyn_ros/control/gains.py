@@ -39,9 +39,7 @@ def derive_gains(robot: Robot, settings: ControllerSettings, period: float, stif
     """Return the gains for a loop of that period in s, made up to `stiffening` times stiffer."""
     frequency = min(settings.natural_frequency * stiffening**0.5, INERTIAL_SHARE / (2 * period))
     if settings.stiffness:
-        stiffness, damping = (
-            settings.per_joint(name, robot.joints) for name in ("stiffness", "damping")
-        )
+        stiffness, damping = (settings.per_joint(name, robot.joints) for name in ("stiffness", "damping"))
         if settings.law == "pd":
             frequency = 0.0
         else:

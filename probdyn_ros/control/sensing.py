@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 
 from probdyn_ros.base.arrays import Array
-from probdyn_ros.settings.estimator import Role
 from probdyn_ros.estimator.model import Model
 from probdyn_ros.inference.gaussian import variances
 from probdyn_ros.learning.prior import Prior
 from probdyn_ros.model import spread
 from probdyn_ros.model.tuning import TUNING
 from probdyn_ros.monitor.jump_test import UNMEASURED
+from probdyn_ros.settings.estimator import Role
 
 PROBES = 24  # states over which the parameters' doubt is averaged
 GENTLE = 0.5  # joint units per second, and per second squared

@@ -17,7 +17,6 @@ from probdyn_ros.base.limits import MAX_DRAWS
 from probdyn_ros.dynamics.bodies import inertia_rows, rest_rows
 from probdyn_ros.dynamics.regressor import Memory, Regressor
 from probdyn_ros.dynamics.robot import Robot
-from probdyn_ros.settings.estimator import Role
 from probdyn_ros.dynamics.terms import DRIVE_TERMS, Term
 from probdyn_ros.dynamics.tool import NO_LOAD, Load, Payload, Tool, tool_at
 from probdyn_ros.estimator import compatibility, model_file
@@ -34,7 +33,7 @@ from probdyn_ros.model.evaluator import Evaluator
 from probdyn_ros.model.experience import Experience
 from probdyn_ros.model.possible import possible_draws, with_loads
 from probdyn_ros.model.snapshot import Snapshot
-from probdyn_ros.settings.estimator import Settings
+from probdyn_ros.settings.estimator import Role, Settings
 
 
 @dataclass(frozen=True, eq=False)

@@ -24,7 +24,7 @@ from probdyn_ros.signals.smoother import Frame
 
 FINAL_ROUNDS = 4
 SEARCH_ROUNDS = 4
-CATCH_UP = 5  # segments that one call of `work` may learn beyond the new ones
+CATCH_UP = 100  # segments times joints that a call of `work` may learn beyond the new ones: about 0.25 s
 
 Task = Iterator[Segment]  # it yields each segment that it has learned
 
@@ -65,7 +65,7 @@ class Learner:
 
     def work(self) -> None:
         """Learn as many segments as have come since the last call, and a few more if it is behind."""
-        self._work(self._new + CATCH_UP)
+        self._work(self._new + CATCH_UP / len(self._regressor.robot.joints))
 
     def flush(self) -> None:
         """Learn all that is held, and solve to the end."""
@@ -124,9 +124,10 @@ class Learner:
 
     def _seek_lag_and_tilt(self) -> Task:
         self._searched = self._moved
+        seeks_tilt = self._moved >= TUNING.warm_up  # over fewer poses, a model's own error looks like a tilt
         for _ in range(SEARCH_ROUNDS if self._opening else 0):
             opening = Hindsight(self._regressor, known := self.knowledge, self._opening)
-            if (gravity := better_gravity(opening, self._before.gravity)) is not None:
+            if seeks_tilt and (gravity := better_gravity(opening, self._before.gravity)) is not None:
                 yield from self._learn_again(known.lag, gravity)
             elif (lag := better_lag(opening)) is not None:
                 yield from self._learn_again(lag, known.gravity)

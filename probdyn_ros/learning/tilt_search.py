@@ -20,7 +20,7 @@ def better_gravity(opening: Hindsight, before: Array) -> Array | None:
     """
     regressor, known, whole = opening.regressor, opening.known, opening.whole
     strength, level = np.linalg.norm(known.gravity), regressor.robot.gravity
-    if not (known.knows_motion and strength):
+    if not strength:
         return None
     loaded = opening.mean.copy()
     loaded[regressor.load_columns] += whole.load.mean(axis=0)

@@ -1,9 +1,7 @@
 """The settings of the controller, and of the driver that takes its commands."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
-from probdyn_ros.base.arrays import Array
 from probdyn_ros.base.errors import ProbdynError
 from probdyn_ros.settings.declaration import Declared, setting
 from probdyn_ros.settings.description import DescriptionSettings
@@ -143,5 +141,3 @@ class ControllerNodeSettings(DescriptionSettings):
     lock_step: bool = setting(
         False, "For simulators that wait for each command: wait for the estimator too. Never on hardware."
     )
-
-

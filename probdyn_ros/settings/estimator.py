@@ -102,8 +102,8 @@ class Settings(Declared):
     )
     contact_timeout: float = setting(
         30.0,
-        "If a run starts with a torque that no force on a tool explains, even a large change of the arm is "
-        "considered after this much motion. 0: never.",
+        "A run may start with a torque that no force on a tool explains. After this much motion, it may be "
+        "learned as a changed arm, however large it is. 0: never.",
         "s",
         0,
         86400,
@@ -112,7 +112,7 @@ class Settings(Declared):
         0.03, "How much friction may drift in one minute, as a share of its size. 0: not at all.", "", 0, 1
     )
     friction_warning: float = setting(
-        0.2, "Warn when a joint's friction is surely this share above its first lesson's.", "", 0.01, 100
+        0.2, "Warn when a joint's friction is surely this share above what was first learned.", "", 0.01, 100
     )
 
     def __post_init__(self) -> None:

@@ -9,7 +9,7 @@ import threading
 import uuid
 import xml.etree.ElementTree as ET
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -20,6 +20,7 @@ import pinocchio as pin
 from probdyn_ros.base.arrays import Array
 from probdyn_ros.base.errors import ProbdynError
 from probdyn_ros.base.files import PathLike, atomic_write
+from probdyn_ros.base.resources import share_folders
 from probdyn_ros.settings.simulation import SimulationSettings
 from probdyn_ros.simulation import world
 from probdyn_ros.simulation.plant import Plant
@@ -163,12 +164,7 @@ class _Transport:
 
 def _mesh_folders(first: PathLike) -> list[Path]:
     listed = filter(None, os.environ.get("GZ_SIM_RESOURCE_PATH", "").split(os.pathsep))
-    folders = [Path(first), *map(Path, listed)]
-    with suppress(ImportError, OSError):  # ROS is not installed, or no workspace is sourced
-        from ament_index_python import get_search_paths
-
-        folders += [Path(prefix, "share") for prefix in get_search_paths()]
-    return folders
+    return [Path(first), *map(Path, listed), *share_folders()]
 
 
 @contextmanager

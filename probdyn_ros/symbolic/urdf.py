@@ -18,8 +18,7 @@ from probdyn_ros.base.files import PathLike
 from probdyn_ros.base.limits import MAX_URDF_BYTES
 from probdyn_ros.dynamics.robot import GRAVITY, Robot
 from probdyn_ros.dynamics.urdf import INERTIA, Description
-from probdyn_ros.dynamics.urdf_file import xml_text
-from probdyn_ros.dynamics.urdf_file import check_extent
+from probdyn_ros.dynamics.urdf_file import check_extent, xml_text
 from probdyn_ros.symbolic.chain import DRIVE, INERTIAL, LABELS, Body, Chain, Mimic, Property, checked
 from probdyn_ros.symbolic.values import NEGLIGIBLE, TIME, Matrix, rounded
 

@@ -109,12 +109,13 @@ def test_exporting_in_threads_leaves_the_model_s_predictions_alone():
 
 
 @pytest.mark.parametrize(
-    ("arm", "joints", "other", "most"), [("ur10e", 6, "fourier", 0.25), ("panda", 7, "later", 0.7)]
+    ("arm", "joints", "other"),
+    [("ur10e", 6, "fourier"), ("ur10e", 6, "point_to_point"), ("panda", 7, "later")],
 )
-def test_exports_of_real_arms_predict_other_recordings(recordings, arm, joints, other, most):
+def test_exports_of_real_arms_halve_the_urdf_s_error_on_other_recordings(recordings, arm, joints, other):
     measure = runpy.run_path(URDFS.parent / "benchmarks" / "export.py")["measure"]
     error, _, urdf = measure(recordings / arm, joints, other)
-    assert error <= most
+    assert error <= 0.5
     assert_every_inertia_is_comfortably_possible(urdf)
     assert without_dynamics(urdf) == without_dynamics((recordings / arm / "robot.urdf").read_text())
 

@@ -315,7 +315,8 @@ def test_every_flag_in_the_manual_is_in_the_commands_help(command, capsys):
     with pytest.raises(SystemExit, match="0"):
         main([command, "--help"])
     manual = (Path(__file__).resolve().parents[2] / "docs" / "commands.md").read_text(encoding="utf-8")
-    section = re.search(rf"\n## {command}\n(?s:.*?)\n## |\| `probdyn {command} .*", manual)[0]
+    section = re.search(rf"\n## {command}\n(?s:.*?)(?=\n## |\Z)", manual)[0]
+    section = re.sub(rf"`probdyn (?!{command})[^`]*`", "", section)
     documented, offered = (
         set(re.findall(r"--[a-z][a-z-]+", text)) for text in (section, capsys.readouterr().out)
     )

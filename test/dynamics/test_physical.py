@@ -5,7 +5,7 @@ import pinocchio as pin
 import pytest
 from analysis_support import (
     believing,
-    every_joint_has_slid,  # noqa: F401
+    having_slid,
     learned,
     random_states,
     unlearned,
@@ -134,8 +134,8 @@ def test_a_load_that_was_picked_up_later_is_in_the_tool(urdfs):
         np.testing.assert_allclose(found.gravity_torque(pose), arm.truth.gravity_torque(pose), atol=0.7)
 
 
-def test_friction_of_coupled_motors_is_what_each_joint_feels(every_joint_has_slid):
+def test_friction_of_coupled_motors_is_what_each_joint_feels():
     robot = unlearned("two_link").robot
     model = Model.from_urdf(robot, Settings(transmission=(1, 0, 1, 1)))
-    found = physical_model(believing(model, viscous=(1, 2), coulomb=(3, 4)))
+    found = physical_model(having_slid(believing(model, viscous=(1, 2), coulomb=(3, 4))))
     np.testing.assert_allclose([found.damping, found.friction], [[3, 2], [7, 4]], atol=1e-6)

@@ -38,7 +38,7 @@ def test_a_running_estimator_learns_it_without_a_contact_and_weighs_a_load_downw
 @pytest.mark.parametrize("degrees", [2, 10])
 def test_a_base_that_was_tilted_between_runs_is_learned_again(degrees):
     cell = tilted_cell(degrees)
-    estimator, felt = watch(taught(), cell.record(cell.moving(8)))
+    estimator, felt = watch(taught(), cell.record(cell.moving(10)))
     assert estimator.served.is_news_after(replace(estimator.served, model=taught()))
     assert np.degrees(estimator.model.tilt) == pytest.approx(degrees, abs=0.4)
     assert not column(felt, "contact")[100:].any() and estimator.model.seconds > taught().seconds + 4

@@ -5,7 +5,7 @@ import pinocchio as pin
 import pytest
 from analysis_support import (
     believing,
-    every_joint_has_slid,  # noqa: F401
+    having_slid,
     learned,
     random_states,
     unlearned,
@@ -23,7 +23,8 @@ ZERO = np.zeros(7)
 def rigid():
     """A model of which Pinocchio and MuJoCo can hold every term."""
     model = unlearned("seven_joint")
-    return believing(model, links=1.2 * model.robot.parameters, rotor=ROTOR, viscous=VISCOUS, coulomb=COULOMB)
+    drives = {"rotor": ROTOR, "viscous": VISCOUS, "coulomb": COULOMB}
+    return having_slid(believing(model, links=1.2 * model.robot.parameters, **drives))
 
 
 def sliding_states(robot, count):
@@ -31,7 +32,7 @@ def sliding_states(robot, count):
     return zip(position, velocity + 0.3 * np.sign(velocity), other, strict=True)
 
 
-def test_the_dynamics_are_those_of_pinocchios_own_reading_of_the_urdf(rigid, every_joint_has_slid):
+def test_the_dynamics_are_those_of_pinocchios_own_reading_of_the_urdf(rigid):
     arm = pin.buildModelFromXML(rigid.robot.urdf)
     for index, each in enumerate(arm.inertias):
         arm.inertias[index] = pin.Inertia(1.2 * each.mass, each.lever, 1.2 * each.inertia)
@@ -48,7 +49,7 @@ def test_the_dynamics_are_those_of_pinocchios_own_reading_of_the_urdf(rigid, eve
             np.testing.assert_allclose(rigid.gravity_torque(q), weight, atol=1e-9)
 
 
-def test_mujoco_accelerates_the_export_alike(rigid, tmp_path, every_joint_has_slid):
+def test_mujoco_accelerates_the_export_alike(rigid, tmp_path):
     arm = MuJoCo(export(rigid, tmp_path, "mjcf"), rigid.robot.joints)
     for q, v, torque in sliding_states(rigid.robot, 5):
         arm.data.qpos[:], arm.data.qvel[:], arm.data.ctrl[:] = q, v, torque

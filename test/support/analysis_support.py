@@ -5,10 +5,8 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-import pytest
 
 from probdyn_ros.dynamics.robot import Robot
-from probdyn_ros.estimator import projection
 from probdyn_ros.estimator.batch import fit
 from probdyn_ros.estimator.model import Model
 from probdyn_ros.inference.gaussian import Gaussian
@@ -43,10 +41,14 @@ def believing(model, covariance=None, **groups):
     return Model.of(model.regressor, model.settings, knowledge)
 
 
-@pytest.fixture
-def every_joint_has_slid(monkeypatch):
-    """An export takes only friction that data has shown, and a model from `believing` has seen none."""
-    monkeypatch.setattr(projection, "_has_slid", lambda model: np.ones(len(model.robot.joints), bool))
+def having_slid(model):
+    """The same belief, with the evidence of a motion. An export takes only friction that data has shown."""
+    motion = random_motion(model.robot, 6)
+    torque = model.torque(motion.position, motion.velocity, motion.acceleration).mean
+    effort = torque + np.random.default_rng(0).normal(0, 0.01, torque.shape)
+    fitted = fit([replace(motion, effort=effort).samples()], model.robot, model.settings)
+    knowledge = replace(model.knowledge, evidence=fitted.knowledge.evidence)
+    return Model.of(model.regressor, model.settings, knowledge)
 
 
 def random_states(robot, count, seed=0):

@@ -22,7 +22,7 @@ from probdyn_ros.cli.main import main
 from probdyn_ros.dynamics.robot import Robot
 from probdyn_ros.symbolic import SymbolicRobot
 
-PAGE = Path(__file__).resolve().parents[2] / "docs" / "symbolic.md"
+PAGE = Path(__file__).resolve().parents[2] / "docs" / "derive-the-equations.md"
 AWKWARD = ['a"""\\', "<b>&amp;--> ''' {x}", r"\end{document}%$#_^~", "肩 é"]
 
 

@@ -112,7 +112,7 @@ def _check(first: Model, later: Model) -> None:
         raise ProbdynError("one of the models has learned nothing: compare two that have")
     first.check_robot(later.robot)
     ours, theirs = first.regressor, later.regressor
-    same_terms = ours.names == theirs.names and ours.tool == theirs.tool
+    same_terms = ours.names == theirs.names and ours.mount.joint == theirs.mount.joint
     if not (same_terms and np.array_equal(ours.transmission, theirs.transmission)):
         raise ProbdynError(
             "the models differ in their terms, tool or transmission: learn both with one set-up"
