@@ -47,12 +47,10 @@ class Tally(Summary):
     def __init__(self, model: Model) -> None:
         super().__init__(model)
         self._inside = np.zeros((len(SIGMAS), len(self.joints)))
-        self._measured = np.zeros(len(self.joints))
 
     def compare(self, effort: Array, torque: Prediction, urdf_torque: Array) -> None:
         super().compare(effort, torque, urdf_torque)
         self._inside += (np.abs(effort - torque.mean) <= SIGMAS[:, None, None] * torque.std).sum(axis=1)
-        self._measured += np.isfinite(effort).sum(axis=0)
 
     @property
     def held(self) -> Array:
