@@ -197,7 +197,7 @@ def test_another_arm_is_learned_with_no_hint(cell, share, timeout):
     ("force", "start", "end"), [(UP, -1, 3), (DOWN, -1, 4), (SIDE, 1, 4), (UP, -1, 8)], ids=str
 )
 def test_a_steady_push_in_the_first_seconds_leaves_nothing_behind(cell, force, start, end):
-    recording = cell.record(cell.moving(22), force=ramped(force, start, end, rise=0.3))
+    recording = cell.record(cell.moving(24), force=ramped(force, start, end, rise=0.3))
     estimator, felt = watch(Estimator(cell.robot), recording)
     assert abs(estimator.model.payload.mass) < 0.1 and not felt[-1].contact
     assert error(cell, estimator.model) < 1.3
