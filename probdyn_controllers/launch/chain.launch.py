@@ -12,8 +12,9 @@ from launch import LaunchContext, LaunchDescription
 
 
 def _spawner(context: LaunchContext) -> list[Node]:
-    config = LaunchConfiguration("config").perform(context)
-    sections = yaml.safe_load(Path(config).read_bytes())
+    # The controller manager opens the file too, and may run in another folder.
+    config = Path(LaunchConfiguration("config").perform(context)).expanduser().resolve()
+    sections = yaml.safe_load(config.read_bytes())
     kinds = {
         key.rpartition("/")[2]: each.get("ros__parameters", {}).get("type") for key, each in sections.items()
     }
@@ -23,7 +24,7 @@ def _spawner(context: LaunchContext) -> list[Node]:
     )
     if not names:
         raise ValueError(f"{config} gives no controller a 'type': start from chain.yaml")
-    options = ["--inactive", "--param-file", config]
+    options = ["--inactive", "--param-file", str(config)]
     options += ["--controller-manager", LaunchConfiguration("controller_manager")]
     return [Node(package="controller_manager", executable="spawner", arguments=names + options)]
 

@@ -1,4 +1,4 @@
-"""Starts a controller manager with a simulated position-controlled arm, which has a snapshot's dynamics."""
+"""Starts a controller manager with a simulated arm, which has a snapshot's dynamics."""
 
 import json
 import xml.etree.ElementTree as ET
@@ -31,7 +31,8 @@ def _description(urdf: Path, snapshot: Path, pose: list[float]) -> str:
     ET.SubElement(hardware, "param", name="snapshot").text = str(snapshot.resolve())
     for name, position in zip(names, pose, strict=True):
         joint = ET.SubElement(control, "joint", name=name)
-        ET.SubElement(joint, "command_interface", name="position")
+        for kind in ("position", "effort"):
+            ET.SubElement(joint, "command_interface", name=kind)
         states = [
             ET.SubElement(joint, "state_interface", name=kind) for kind in ("position", "velocity", "effort")
         ]

@@ -1,5 +1,6 @@
-// Hardware to try the force sensor on: a stiff position-controlled arm whose efforts are those of a
-// snapshot's model, with a hand on its tool and a pad in front of it.
+// Hardware to try the controllers on: an arm with a snapshot's dynamics, a hand on its tool and a pad in
+// front of it. Its drives are stiff position servos, unless a controller has claimed the efforts.
+#include <Eigen/Cholesky>
 #include <geometry_msgs/msg/vector3.hpp>
 #include <hardware_interface/system_interface.hpp>
 #include <pluginlib/class_list_macros.hpp>
@@ -32,7 +33,8 @@ class SimulatedArm : public hardware_interface::SystemInterface {
     evaluator_->place(scale() * goal_);
     normal_ = evaluator_->bodies().rotation(tool().body) * tool().placement.linear().col(2);
     pad_ = normal_.dot(tip()) + kGap;
-    lag_->start(torque(0 * goal_));
+    drive_ = torque(0 * goal_);
+    lag_->start(drive_);
     pushes_ = get_node()->create_subscription<Vector3>("~/hand", 1,
                                                        [this](const Vector3& force) { hands_.set(force); });
     return CallbackReturn::SUCCESS;
@@ -41,16 +43,25 @@ class SimulatedArm : public hardware_interface::SystemInterface {
     return CallbackReturn::ERROR;
   }
 
+  return_type perform_command_mode_switch(const std::vector<std::string>& started,
+                                          const std::vector<std::string>& stopped) override {
+    const std::string effort = info_.joints[0].name + "/effort";
+    const auto has = [&](const auto& names) { return std::count(names.begin(), names.end(), effort) > 0; };
+    if (has(started) || has(stopped)) {
+      by_torque_ = has(started);
+      for (Eigen::Index joint = 0; joint < goal_.size(); ++joint) {
+        set_command(info_.joints[joint].name + "/position", motion_.position[joint]);
+        set_command(info_.joints[joint].name + "/effort", drive_[joint]);
+      }
+    }
+    return return_type::OK;
+  }
+
   return_type read(const rclcpp::Time& /*time*/, const rclcpp::Duration& period) override {
     const double seconds = std::max(period.seconds(), 1e-6);
-    const Joints before = motion_.position;
-    // An implicit step, which stays stable however late it is.
-    motion_.acceleration = kServo * (kServo * (goal_ - before) - (2 + kServo * seconds) * motion_.velocity) /
-                           std::pow(1 + kServo * seconds, 2);
-    motion_.velocity += seconds * motion_.acceleration;
-    motion_.position += seconds * motion_.velocity;
+    by_torque_ ? push(seconds) : servo(seconds);
     const auto& [arm, model] = snapshot_;
-    Joints effort = lag_->respond(model.sensing, torque(motion_.position - before), seconds);
+    Joints effort = lag_->respond(model.sensing, drive_, seconds);
     if (model.status.effort_without_gravity) {
       effort -= evaluator_->bodies().gravity(arm.urdf);
     }
@@ -68,18 +79,50 @@ class SimulatedArm : public hardware_interface::SystemInterface {
     for (Eigen::Index joint = 0; joint < goal_.size(); ++joint) {
       const double command = get_command(info_.joints[joint].name + "/position");
       goal_[joint] = std::isfinite(command) ? command : goal_[joint];
+      const double effort = get_command(info_.joints[joint].name + "/effort");
+      drive_[joint] = by_torque_ && std::isfinite(effort) ? effort : drive_[joint];
     }
     return return_type::OK;
   }
 
  private:
   static constexpr double kServo = 100;          // rad/s
+  static constexpr double kStep = 2.5e-4;        // s, under torque commands
   static constexpr double kGap = 0.05;           // m from the tip to the pad, along the tool's z
   static constexpr double kPadStiffness = 3000;  // N/m
 
   [[nodiscard]] const Joints& scale() const { return snapshot_.parameters.sensing.position_scale; }
   [[nodiscard]] const probdyn::Link& tool() const { return snapshot_.arm.links.at(snapshot_.arm.tool); }
   [[nodiscard]] Eigen::Vector3d tip() { return evaluator_->bodies().point(tool().body, snapshot_.arm.tip); }
+
+  /// Follow the goal by an implicit step, which stays stable however late it is.
+  void servo(double seconds) {
+    motion_.acceleration = kServo *
+                           (kServo * (goal_ - motion_.position) - (2 + kServo * seconds) * motion_.velocity) /
+                           std::pow(1 + kServo * seconds, 2);
+    motion_.velocity += seconds * motion_.acceleration;
+    motion_.position += seconds * motion_.velocity;
+    drive_ = torque(seconds * motion_.velocity);
+  }
+
+  /// Move under the commanded torque.
+  void push(double seconds) {
+    const Eigen::Index size = goal_.size();
+    Eigen::MatrixXd mass(size, size);
+    for (Eigen::Index joint = 0; joint < size; ++joint) {
+      const Joints unit = Eigen::VectorXd::Unit(size, joint).array();
+      mass.col(joint) = evaluator_->momentum(snapshot_.parameters, unit).matrix();
+    }
+    const auto solver = mass.ldlt();
+    const int steps = static_cast<int>(std::ceil(seconds / kStep));
+    const double step = seconds / steps;
+    motion_.acceleration.setZero();
+    for (int count = 0; count < steps; ++count) {
+      motion_.position += step * motion_.velocity;
+      const Joints spare = drive_ - torque(step * motion_.velocity);
+      motion_.velocity += step * solver.solve(spare.matrix()).array() / scale();
+    }
+  }
 
   /// Return what the drives give, after the joints have `moved`.
   Joints torque(const Joints& moved) {
@@ -103,7 +146,8 @@ class SimulatedArm : public hardware_interface::SystemInterface {
   std::optional<probdyn::EffortLag> lag_;
   probdyn::Presliding presliding_;
   probdyn::Motion motion_;  // in the driver's units
-  Joints goal_;
+  Joints goal_, drive_;
+  bool by_torque_ = false;
   Eigen::Vector3d normal_;
   double pad_ = 0;
   Vector3 hand_;

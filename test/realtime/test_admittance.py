@@ -178,5 +178,5 @@ def test_the_guide_runs_as_it_is_printed(ros, monkeypatch):
     assert states[-1].position[0] > states[0].position[0] + 0.02
     run(*pressing)
     ros.until(lambda: np.abs(forces(wrenches[-500:])[:, 2] + 20).max() < 3, "a steady force")
-    run(*ending)
+    run(*ending, ["ros2", "daemon", "stop"])
     ros.until(lambda: not forces(wrenches[-200:]).any(), "the pressing to end")
