@@ -61,5 +61,5 @@ $(GAZEBO)/bin/gz:
 		python=3.11 pip gz-sim8-python gz-math7-python
 
 $(GAZEBO)/.ready: setup.py | $(GAZEBO)/bin/gz
-	scripts/make-environment $(GAZEBO) $(GAZEBO)/bin/python --editable ".[ros,all]" pytest threadpoolctl
+	scripts/make-environment $(GAZEBO) $(GAZEBO)/bin/python --editable ".[ros,all]" pytest psutil threadpoolctl
 	touch $@
