@@ -61,5 +61,6 @@ def _interpolated(expected: Expected, knots: Array, time: Array) -> Expected:
     def between(values: Array) -> Array:
         return (weights @ values.reshape(len(knots), -1)).reshape(len(time), *values.shape[1:])
 
-    effort = Prediction(*map(between, vars(expected.effort).values()))
+    known = expected.effort
+    effort = Prediction(*map(between, (known.mean, known.parameter_covariance, known.noise_covariance)))
     return Expected(effort, between(expected.urdf_torque), between(expected.shares))

@@ -4,9 +4,11 @@ import logging
 import time
 from concurrent.futures import Executor, Future, wait
 
+from probdyn_ros.base.arrays import Array
 from probdyn_ros.dynamics.regressor import Regressor
 from probdyn_ros.estimator.learning_steps import STEP, Batch, LocalSteps, Outcome
 from probdyn_ros.learning.knowledge import Knowledge
+from probdyn_ros.monitor.probation import Label
 from probdyn_ros.nodes.common import WARNING_PERIOD
 from probdyn_ros.nodes.estimator.worker import Lane, Process, ProcessLost, Worker
 from probdyn_ros.settings.estimator import Settings
@@ -32,7 +34,8 @@ class RemoteSteps:
         self._worker, self._thread = worker, thread
         self._start: Start = regressor, settings, knowledge
         self._host: Process | None = None
-        self._lost = Batch(None, [], None, False)
+        self._lost_labels: list[Label] = []
+        self._lost_record: Array | None = None
         self._running: Future[Outcome] | None = None
         self._submitted, self._late_at = 0.0, -float("inf")
 
@@ -57,9 +60,9 @@ class RemoteSteps:
         return (line,) if time.monotonic() < self._late_at + WARNING_PERIOD else ()
 
     def _take(self, batch: Batch) -> Outcome:
-        process, lost = self._worker.process, self._lost
-        record = lost.record if batch.record is None else batch.record
-        batch = batch._replace(labels=[*lost.labels, *batch.labels], record=record)
+        process = self._worker.process
+        record = self._lost_record if batch.record is None else batch.record
+        batch = batch._replace(labels=[*self._lost_labels, *batch.labels], record=record)
         try:
             outcome = process.call(Lane.LEARNER, _step, None if process is self._host else self._start, batch)
         except Exception as error:
@@ -67,9 +70,9 @@ class RemoteSteps:
                 log.error("the learner has failed: %r", error)
                 process.kill()
             # The monitor tells of a change of the arm only once, so the next learner must still hear of it.
-            self._lost = Batch(None, [label for label in batch.labels if label.changes], record, False)
+            self._lost_labels, self._lost_record = [label for label in batch.labels if label.changes], record
             return Outcome()
-        self._host, self._lost = process, Batch(None, [], None, False)
+        self._host, self._lost_labels, self._lost_record = process, [], None
         if outcome.learned:
             self._start = *self._start[:2], outcome.learned[0]
         return outcome
